@@ -1,0 +1,1 @@
+"""The Parrot AR.Drone 2.0 on the wire."""

@@ -1,0 +1,1 @@
+"""The `quad` command: one file per subcommand."""

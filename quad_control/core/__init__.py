@@ -1,0 +1,1 @@
+"""The kernel decorator, vector maths, parameter tables and file plumbing."""

@@ -1,0 +1,79 @@
+"""Reading users' text files, writing ours safely, and finding the ones that ship."""
+
+import os
+import sys
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from quad_control.core.errors import InputError
+
+MAX_YAML_BYTES = 2_000_000  # parsing runs at about 1 MB a second
+
+
+def read_text(path: Path, max_bytes: int) -> str:
+    """A UTF-8 file's text, without a byte-order mark and with plain line ends."""
+    try:
+        if path.stat().st_size > max_bytes:
+            raise InputError(f"{path}: larger than the limit of {max_bytes / 1e6:g} MB")
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+
+
+class _TextLoader(yaml.BaseLoader):
+    """Leaves every scalar as text, since YAML 1.1 misreads `1e-3` and `010`, and refuses repeated keys."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        mapping = super().construct_mapping(node, deep)
+        seen = set()
+        for key, _ in node.value:
+            if key.value in seen:
+                raise yaml.MarkedYAMLError(
+                    problem=f"'{key.value}' appears twice", problem_mark=key.start_mark
+                )
+            seen.add(key.value)
+        return mapping
+
+
+def read_yaml(path: Path) -> Any:
+    """A YAML file as dicts, lists and strings. Whoever knows a value's type converts it."""
+    try:
+        return yaml.load(read_text(path, MAX_YAML_BYTES), _TextLoader)
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f"{path}, line {mark.line + 1}" if mark else path
+        problem = getattr(error, "problem", None) or getattr(error, "reason", "")
+        raise InputError(f"{where}: not valid YAML: {problem}") from None
+
+
+def write_atomic(path: Path, text: str) -> None:
+    """A reader sees the old file or the whole new one, also after a crash."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with partial.open("w", encoding="utf-8") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def unused(path: Path) -> Path:
+    """`path`, or the first of `name-2.ext`, `name-3.ext`, ... that does not exist."""
+    candidates = (path.with_stem(f"{path.stem}-{n}") if n > 1 else path for n in count(1))
+    return next(candidate for candidate in candidates if not candidate.exists())
+
+
+def shipped(folder: str) -> Path:
+    """The `config` or `worlds` folder: at the top of a checkout, else under an installation's share/."""
+    package = Path(__file__).resolve().parents[1]
+    if (package.parent / "package.xml").exists():
+        return package.parent / folder
+    shares = [prefix / "share" / package.name / folder for prefix in (*package.parents, Path(sys.prefix))]
+    return next((share for share in shares if share.is_dir()), shares[-1])

@@ -1,0 +1,1 @@
+"""Flight logs: MCAP in and out."""

@@ -1,0 +1,1 @@
+"""Flight state, authority and failsafes."""

@@ -1,0 +1,1 @@
+"""The simulated vehicle, on our integrator or in Gazebo."""

@@ -1,0 +1,1 @@
+"""From options to the processes to start, for launch files and for `quad`."""

@@ -1,0 +1,1 @@
+"""References: shapes, file readers and smoothing."""

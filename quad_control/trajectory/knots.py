@@ -1,0 +1,98 @@
+"""The reference as controllers see it: sparse knots, and the one interpolation between them."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from quad_control.core.kernel import kernel
+from quad_control.core.scalar import wrap
+from quad_control.core.timing import SECOND
+from quad_control.core.vectors import ZERO4, Vec4
+
+KNOT_NS = 100_000_000  # the spacing of the knots that the mission sends
+
+
+class Knot(NamedTuple):
+    """Each field holds x, y, z (m, in `odom`) and yaw (rad)."""
+
+    position: Vec4
+    velocity: Vec4 = ZERO4
+    acceleration: Vec4 = ZERO4
+
+
+class Setpoint(NamedTuple):
+    position: Vec4
+    velocity: Vec4 = ZERO4
+    acceleration: Vec4 = ZERO4
+    jerk: Vec4 = ZERO4
+
+
+@kernel
+def _quintic(start: Knot, end: Knot, axis: int, move: float, span: float, t: float) -> Vec4:
+    v0, a0 = start.velocity[axis], start.acceleration[axis]
+    per_span = 1.0 / span
+    # What the start's own parabola leaves to do, each as a jerk.
+    dp = ((move * per_span - v0) * per_span - 0.5 * a0) * per_span
+    dv = ((end.velocity[axis] - v0) * per_span - a0) * per_span
+    da = (end.acceleration[axis] - a0) * per_span
+    s = t * per_span
+    c3, c4, c5 = (
+        10 * dp - 4 * dv + 0.5 * da,
+        (7 * dv - 15 * dp - da) * s,
+        (6 * dp - 3 * dv + 0.5 * da) * s * s,
+    )
+    return (
+        start.position[axis] + t * (v0 + t * (0.5 * a0 + t * (c3 + c4 + c5))),
+        v0 + t * (a0 + t * (3 * c3 + 4 * c4 + 5 * c5)),
+        a0 + t * (6 * c3 + 12 * c4 + 20 * c5),
+        6 * c3 + 24 * c4 + 60 * c5,
+    )
+
+
+@kernel
+def interpolate(start: Knot, end: Knot, span: float, t: float) -> Setpoint:
+    """The quintic through two knots `span` seconds apart, `t` seconds after the first.
+
+    It also takes arrays, field by field.
+    """
+    x = _quintic(start, end, 0, end.position[0] - start.position[0], span, t)
+    y = _quintic(start, end, 1, end.position[1] - start.position[1], span, t)
+    z = _quintic(start, end, 2, end.position[2] - start.position[2], span, t)
+    # A message's quaternion loses whole turns; the rates say how many there were.
+    expected = 0.5 * span * (start.velocity[3] + end.velocity[3])
+    yaw = _quintic(start, end, 3, expected + wrap(end.position[3] - start.position[3] - expected), span, t)
+    return Setpoint(
+        (x[0], y[0], z[0], yaw[0]),
+        (x[1], y[1], z[1], yaw[1]),
+        (x[2], y[2], z[2], yaw[2]),
+        (x[3], y[3], z[3], yaw[3]),
+    )
+
+
+class Track:
+    """The knots received so far. A block replaces everything from its first stamp on."""
+
+    def __init__(self) -> None:
+        self.stamps: list[int] = []
+        self.knots: list[Knot] = []
+
+    def extend(self, stamps: Sequence[int], knots: Sequence[Knot]) -> None:
+        cut = bisect_left(self.stamps, stamps[0])
+        self.stamps[cut:], self.knots[cut:] = stamps, knots
+
+    def covers(self, stamp: int) -> bool:
+        return bool(self.stamps) and self.stamps[-1] > stamp
+
+    def at(self, stamp: int) -> Setpoint:
+        """Outside the knots, the nearest one is held."""
+        index = bisect_right(self.stamps, stamp)
+        if index in (0, len(self.stamps)):
+            return Setpoint(self.knots[max(index - 1, 0)].position)
+        start, end = self.stamps[index - 1 : index + 1]
+        return interpolate(
+            self.knots[index - 1], self.knots[index], (end - start) / SECOND, (stamp - start) / SECOND
+        )
+
+    def forget_before(self, stamp: int) -> None:
+        cut = max(bisect_right(self.stamps, stamp) - 1, 0)
+        del self.stamps[:cut], self.knots[:cut]

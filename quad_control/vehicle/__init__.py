@@ -1,0 +1,1 @@
+"""The rigid body, rotors, drag, on-board autopilot and sensors."""
