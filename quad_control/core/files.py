@@ -8,8 +8,9 @@ from typing import Any
 
 import yaml
 
-from quad_control.core.errors import InputError
+from quad_control.core.errors import InputError, unknown
 
+FORMAT_VERSION = 1  # of the YAML files: vehicles, gains and policies
 MAX_YAML_BYTES = 2_000_000  # parsing runs at about 1 MB a second
 
 
@@ -77,3 +78,19 @@ def shipped(folder: str) -> Path:
         return package.parent / folder
     shares = [prefix / "share" / package.name / folder for prefix in (*package.parents, Path(sys.prefix))]
     return next((share for share in shares if share.is_dir()), shares[-1])
+
+
+def find(kind: str, name: str, folder: Path) -> Path:
+    """The user's file `name`, or the YAML file of that name that ships in `folder`."""
+    presets = {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+    path = Path(name).expanduser()
+    if name.lower() in presets and not path.is_file():
+        return presets[name.lower()]
+    if not (path.exists() or path.suffix or "/" in name):
+        raise unknown(kind, name, presets)
+    return path.absolute()
+
+
+def check_version(version: Any) -> None:
+    if str(version).removesuffix(".0") != str(FORMAT_VERSION):
+        raise InputError(f"format_version is {version}, and this release reads {FORMAT_VERSION}")

@@ -10,12 +10,12 @@ validation and the docs' tables all come from here.
 import math
 from collections.abc import Iterator, Mapping
 from functools import cache
-from typing import Annotated, Any, NamedTuple, TypeVar, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, NamedTuple, TypeVar, cast, get_args, get_origin, get_type_hints
 
 from quad_control.core.errors import InputError, unknown
 
 Table = TypeVar("Table", bound=tuple)
-Value = float | int | bool | str
+Value = float | int | bool | str | tuple[float, ...]
 
 INLINE = "inline"
 _TRUTH = {
@@ -37,6 +37,7 @@ class Spec(NamedTuple):
     high: float = math.inf
     choices: tuple[str, ...] = ()
     fixed: bool = False  # cannot change once the node runs
+    length: int = 0  # of a list of floats, each in the range
 
 
 class Parameter(NamedTuple):
@@ -89,6 +90,11 @@ def _replaced(table: Any, path: tuple[str, ...], value: Value) -> Any:
 def checked(name: str, parameter: Parameter, raw: Any) -> Value:
     """`raw` as the parameter's type: `2` and `"1e-3"` both give a float."""
     kind, spec, _ = parameter
+    if spec.length:
+        if not isinstance(raw, list | tuple) or len(raw) != spec.length:
+            raise InputError(f"{name} takes a list of {spec.length} numbers")
+        element = Parameter(float, spec._replace(length=0), ())
+        return tuple(cast(float, checked(name, element, item)) for item in raw)
     if isinstance(raw, list | dict) or raw is None:
         raise InputError(f"{name} takes one value, not {raw}")
     text = str(raw).strip()
@@ -126,5 +132,5 @@ def dotted(mapping: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
 def between(start: Any, end: Any, share: float) -> Any:
     """A table `share` of the way from `start` to `end`. What is not a float switches at once."""
     if isinstance(end, tuple):
-        return type(end)(*(between(a, b, share) for a, b in zip(start, end, strict=True)))
+        return getattr(end, "_make", tuple)(between(a, b, share) for a, b in zip(start, end, strict=True))
     return start + (end - start) * share if isinstance(end, float) else end

@@ -126,3 +126,14 @@ def limit_flat(x: float, y: float, limit: float) -> tuple[float, float]:
     length = math.sqrt(x * x + y * y)
     share = limit / length if length > limit else 1.0
     return x * share, y * share
+
+
+@kernel
+def lerp4(a: Vec4, b: Vec4, share: float) -> Vec4:
+    x, y, z = lerp((a[0], a[1], a[2]), (b[0], b[1], b[2]), share)
+    return (x, y, z, a[3] + (b[3] - a[3]) * share)
+
+
+@kernel
+def xyz(a: Vec4) -> Vec3:
+    return (a[0], a[1], a[2])

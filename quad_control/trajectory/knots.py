@@ -1,11 +1,10 @@
 """The reference as controllers see it: sparse knots, and the one interpolation between them."""
 
-from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from quad_control.core.kernel import kernel
 from quad_control.core.scalar import wrap
+from quad_control.core.timeline import Timeline
 from quad_control.core.timing import SECOND
 from quad_control.core.vectors import ZERO4, Vec4
 
@@ -69,30 +68,10 @@ def interpolate(start: Knot, end: Knot, span: float, t: float) -> Setpoint:
     )
 
 
-class Track:
-    """The knots received so far. A block replaces everything from its first stamp on."""
-
-    def __init__(self) -> None:
-        self.stamps: list[int] = []
-        self.knots: list[Knot] = []
-
-    def extend(self, stamps: Sequence[int], knots: Sequence[Knot]) -> None:
-        cut = bisect_left(self.stamps, stamps[0])
-        self.stamps[cut:], self.knots[cut:] = stamps, knots
-
-    def covers(self, stamp: int) -> bool:
-        return bool(self.stamps) and self.stamps[-1] > stamp
+class Track(Timeline[Knot]):
+    """The reference received so far."""
 
     def at(self, stamp: int) -> Setpoint:
-        """Outside the knots, the nearest one is held."""
-        index = bisect_right(self.stamps, stamp)
-        if index in (0, len(self.stamps)):
-            return Setpoint(self.knots[max(index - 1, 0)].position)
-        start, end = self.stamps[index - 1 : index + 1]
-        return interpolate(
-            self.knots[index - 1], self.knots[index], (end - start) / SECOND, (stamp - start) / SECOND
-        )
-
-    def forget_before(self, stamp: int) -> None:
-        cut = max(bisect_right(self.stamps, stamp) - 1, 0)
-        del self.stamps[:cut], self.knots[:cut]
+        """Beyond the knots, the nearest one's position is held."""
+        start, end, span, into = self.around(stamp)
+        return interpolate(start, end, span / SECOND, into / SECOND) if span else Setpoint(start.position)

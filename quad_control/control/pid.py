@@ -1,0 +1,188 @@
+"""A PID for each of x, y, z and yaw, with cmd_vel as its output."""
+
+from typing import Annotated, NamedTuple
+
+from quad_control.core.kernel import kernel
+from quad_control.core.parameters import Spec
+from quad_control.core.scalar import GRAVITY, clip, sincos, wrap
+from quad_control.core.vectors import Vec4, heading, turn_flat
+from quad_control.trajectory.knots import Setpoint
+from quad_control.vehicle.airframe import MAX_DELAY, Vehicle
+from quad_control.vehicle.autopilot import leaning_against
+from quad_control.vehicle.body import Body
+
+AXES = ("x", "y", "z", "yaw")
+
+
+class AxisGains(NamedTuple):
+    """Commands are shares of full stick. For yaw, read radians for metres."""
+
+    kp: Annotated[float, Spec("Command per error", "1/m", 0, 50)]
+    ki: Annotated[float, Spec("Command per integrated error", "1/(m s)", 0, 100)]
+    kd: Annotated[float, Spec("Command per velocity error", "s/m", 0, 20)]
+    weight: Annotated[float, Spec("Share of a step in the reference that kp acts on", "", 0, 1)]
+    kv: Annotated[float, Spec("Feed-forward of the reference's velocity", "s/m", 0, 20)]
+    ka: Annotated[float, Spec("Feed-forward of its acceleration", "s²/m", 0, 20)]
+    kj: Annotated[float, Spec("Feed-forward of its jerk", "s³/m", 0, 20)]
+
+
+class Pid(NamedTuple):
+    """x and y are forward and left, whatever the heading."""
+
+    x: AxisGains
+    y: AxisGains
+    z: AxisGains
+    yaw: AxisGains
+    feedforward: Annotated[bool, Spec("Use the reference's derivatives; if not, kd acts on the measurement")]
+    lookahead: Annotated[float, Spec("How early the feed-forward acts: the loop's delay", "s", 0, MAX_DELAY)]
+
+
+class PidState(NamedTuple):
+    integral: Vec4  # commands; x and y along odom's axes, so that a turn does not lose the wind
+    reference: Setpoint  # at the last tick
+
+
+class AxisModel(NamedTuple):
+    """From a command to a velocity: gain / ((lag s + 1)(s + drag)), after a delay."""
+
+    gain: float
+    lag: float  # s
+    drag: float  # 1/s; for an axis that takes a rate, one over that rate's time constant
+    delay: float  # s
+
+    def feedforward(self) -> dict[str, float]:
+        """The model's inverse."""
+        return {
+            "kv": self.drag / self.gain,
+            "ka": (1 + self.lag * self.drag) / self.gain,
+            "kj": self.lag / self.gain,
+        }
+
+
+def axis_models(vehicle: Vehicle) -> tuple[AxisModel, AxisModel, AxisModel, AxisModel]:
+    """What the vehicle file says of x, y, z and yaw."""
+    frame, sticks = vehicle.airframe, vehicle.cmd_vel
+    lags, delay = frame.autopilot, frame.autopilot.link_delay + frame.sensor.delay
+    if sticks.velocity_mode:
+        flat = AxisModel(sticks.max_speed / lags.speed_lag, lags.tilt_lag, 1 / lags.speed_lag, delay)
+    else:
+        flat = AxisModel(GRAVITY * sticks.max_tilt, lags.tilt_lag, frame.drag.linear / frame.mass, delay)
+    climb = AxisModel(sticks.max_climb / lags.climb_lag, 0.0, 1 / lags.climb_lag, delay)
+    return flat, flat, climb, AxisModel(sticks.max_yaw_rate / lags.yaw_lag, 0.0, 1 / lags.yaw_lag, delay)
+
+
+def default_pid(vehicle: Vehicle) -> Pid:
+    """Gains that stay stable with 2.6 times the file's delay and four times its climb lag."""
+
+    def gains(model: AxisModel, takes_rate: bool) -> AxisGains:
+        if takes_rate:
+            pace, per_rate = 1 / (1 / model.drag + model.lag + model.delay), model.drag / model.gain
+            pace = min(pace, 3.0)
+            kp, ki, kd = (
+                0.64 * pace * per_rate,
+                0.06 * pace**2 * per_rate,
+                0.45 * per_rate * min(3 / model.drag, 1),
+            )
+        else:
+            pace = min(1 / (model.lag + model.delay), 8.0)
+            kp, ki, kd = 0.14 * pace**2 / model.gain, 0.016 * pace**3 / model.gain, 0.48 * pace / model.gain
+        return AxisGains(kp, ki, kd, weight=0.75 if takes_rate else 0.45, **model.feedforward())
+
+    x, y, z, yaw = axis_models(vehicle)
+    by_speed = vehicle.cmd_vel.velocity_mode
+    return Pid(
+        gains(x, by_speed),
+        gains(y, by_speed),
+        gains(z, True),
+        gains(yaw, True),
+        True,
+        min(x.delay, MAX_DELAY),
+    )
+
+
+def pid_start(gains: Pid, sensed: Body, now: Setpoint, applied: Vec4) -> PidState:
+    """Take over from `applied`, or from the autopilot's lean into the wind where it was hovering."""
+    sin, cos = sincos(heading(sensed.attitude))
+    x, y = turn_flat(applied[0], applied[1], sin, cos)
+    if not any(applied) and gains.x.ka > gains.x.kv:  # such an axis takes a tilt, not a speed
+        force = leaning_against(sensed)
+        x, y = (clip(-gains.x.ka * load, -1.0, 1.0) for load in force[:2])
+    return PidState((x, y, applied[2], applied[3]), now)
+
+
+@kernel
+def pid_axis(
+    gains: AxisGains, integral: float, error: float, error_rate: float, step: float, push: float, dt: float
+) -> tuple[float, float]:
+    """The command, in [-1, 1], and the next integral.
+
+    `step` is the jump in the reference since the last tick, and `push` the feed-forward. Taking
+    the unweighted share of each step out of the integral equals kp (weight r - y), wherever the
+    origin is. Integrating ki * error, not error, lets ki change in flight without a jump.
+    """
+    integral -= gains.kp * (1.0 - gains.weight) * step
+    wanted = gains.kp * error + integral + gains.kd * error_rate + push
+    winding_up = ((wanted > 1.0) & (error > 0.0)) | ((wanted < -1.0) & (error < 0.0))
+    return clip(wanted, -1.0, 1.0), integral + (0.0 if winding_up else gains.ki * error * dt)
+
+
+@kernel
+def _in_heading(v: Vec4, sin: float, cos: float) -> Vec4:
+    x, y = turn_flat(v[0], v[1], -sin, cos)
+    return (x, y, v[2], v[3])
+
+
+@kernel
+def _minus(a: Vec4, b: Vec4, share: float) -> Vec4:
+    return (a[0] - share * b[0], a[1] - share * b[1], a[2] - share * b[2], a[3] - share * b[3])
+
+
+@kernel
+def pid_step(
+    gains: Pid, state: PidState, sensed: Body, now: Setpoint, ahead: Setpoint, dt: float, grounded: bool
+) -> tuple[Vec4, PidState]:
+    """One update. `ahead` is the reference `lookahead` seconds from now."""
+    position, velocity = sensed.position, sensed.velocity
+    yaw = heading(sensed.attitude)
+    sin, cos = sincos(yaw)
+    on = 1.0 if gains.feedforward else 0.0
+    last = state.reference
+    error = _in_heading(_minus(now.position, (position[0], position[1], position[2], yaw), 1.0), sin, cos)
+    excess = _in_heading(
+        _minus((velocity[0], velocity[1], velocity[2], sensed.rates[2]), now.velocity, on), sin, cos
+    )
+    moved = _minus(now.position, last.position, 1.0)
+    step = _in_heading(
+        _minus(_minus(moved, now.velocity, 0.5 * dt * on), last.velocity, 0.5 * dt * on), sin, cos
+    )
+    held = _in_heading(state.integral, sin, cos)
+    v, a, j = (
+        _in_heading(ahead.velocity, sin, cos),
+        _in_heading(ahead.acceleration, sin, cos),
+        _in_heading(ahead.jerk, sin, cos),
+    )
+    dt = 0.0 if grounded else dt
+    g = gains.x
+    x, held_x = pid_axis(
+        g, held[0], error[0], -excess[0], step[0], on * (g.kv * v[0] + g.ka * a[0] + g.kj * j[0]), dt
+    )
+    g = gains.y
+    y, held_y = pid_axis(
+        g, held[1], error[1], -excess[1], step[1], on * (g.kv * v[1] + g.ka * a[1] + g.kj * j[1]), dt
+    )
+    g = gains.z
+    z, held_z = pid_axis(
+        g, held[2], error[2], -excess[2], step[2], on * (g.kv * v[2] + g.ka * a[2] + g.kj * j[2]), dt
+    )
+    g = gains.yaw
+    turn, held_yaw = pid_axis(
+        g,
+        held[3],
+        wrap(error[3]),
+        -excess[3],
+        wrap(step[3]),
+        on * (g.kv * v[3] + g.ka * a[3] + g.kj * j[3]),
+        dt,
+    )
+    held_x, held_y = turn_flat(held_x, held_y, sin, cos)
+    return (x, y, z, turn), PidState((held_x, held_y, held_z, held_yaw), now)

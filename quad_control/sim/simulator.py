@@ -1,0 +1,100 @@
+"""The simulated vehicle, tick by tick: autopilot, link delay, rotors and sensors around a moving body."""
+
+from collections import deque
+from typing import Protocol
+
+from quad_control.core.scalar import GRAVITY, clip
+from quad_control.core.timing import ticks
+from quad_control.core.vectors import ZERO, ZERO4, Vec3, Vec4
+from quad_control.sim.integrator import Integrator
+from quad_control.vehicle.airframe import MAX_DELAY, Airframe, Sticks
+from quad_control.vehicle.autopilot import AutopilotState, autopilot_start, autopilot_step
+from quad_control.vehicle.body import Body, Drift, Physics, crashing, drift_of, physics_of
+from quad_control.vehicle.orders import TAKEOFF_HEIGHT, Mode, Order
+from quad_control.vehicle.rotors import rotor_speeds
+from quad_control.vehicle.sensors import sense
+
+TAKEOFF_CLIMB, LANDING_SINK, TOUCHDOWN_SINK = 0.8, 1.0, 0.35  # m/s
+LINE = ticks(MAX_DELAY) + 1
+
+
+class Mover(Protocol):
+    def place(self, body: Body) -> Body: ...
+
+    def advance(
+        self, physics: Physics, body: Body, speeds: Vec4, wanted: Vec4, air: Vec3, drift: Drift
+    ) -> tuple[Body, Vec4]: ...
+
+
+def starting_wrench(airframe: Airframe, body: Body) -> Vec4:
+    """A vehicle that starts in the air has its rotors at the speed of a hover."""
+    return (airframe.mass * GRAVITY, 0.0, 0.0, 0.0) if body.position[2] > 0 else ZERO4
+
+
+class Simulator:
+    """`airframe` and `sticks` may be assigned between ticks."""
+
+    def __init__(self, airframe: Airframe, sticks: Sticks, seed: int = 0, mover: Mover | None = None) -> None:
+        self.airframe, self.sticks, self.seed = airframe, sticks, seed
+        self._mover = mover or Integrator()
+        self.reset(Body())
+
+    @property
+    def airframe(self) -> Airframe:
+        return self._airframe
+
+    @airframe.setter
+    def airframe(self, airframe: Airframe) -> None:
+        self._airframe, self._physics = airframe, physics_of(airframe)
+
+    def reset(self, body: Body) -> None:
+        self.body = self._mover.place(body)
+        self.tick = 0
+        self.crashed = False
+        self.wrench = starting_wrench(self.airframe, body)  # what the rotors were last asked for
+        self._speeds = rotor_speeds(self.airframe.rotor, self.wrench)
+        self._autopilot: AutopilotState | None = None
+        self._past = deque([self.body] * LINE, LINE)
+        self._link = deque([Order(Mode.HOVER)] * LINE, LINE)
+
+    def measure(self) -> Body:
+        """The late and noisy state that controllers see."""
+        sensor = self._airframe.sensor
+        return sense(sensor, self._past[ticks(sensor.delay)], self.seed, self.tick)
+
+    def step(self, order: Order, air: Vec3 = ZERO, disturbance: Vec3 = ZERO) -> None:
+        """Advance by one tick. HOVER and STICKS take the link's delay to arrive."""
+        over_link = order.mode in (Mode.HOVER, Mode.STICKS)
+        self._link.appendleft(order if over_link else Order(Mode.HOVER))
+        if over_link:
+            order = self._link[ticks(self._airframe.autopilot.link_delay)]
+        self.wrench = self._wrench_for(Order(Mode.OFF) if self.crashed else order)
+        wanted = rotor_speeds(self._airframe.rotor, self.wrench)
+        drift = Drift() if disturbance == ZERO else drift_of(self.body, disturbance)
+        self.body, self._speeds = self._mover.advance(
+            self._physics, self.body, self._speeds, wanted, air, drift
+        )
+        self.crashed |= crashing(self.body)
+        self._past.appendleft(self.body)
+        self.tick += 1
+
+    def _wrench_for(self, order: Order) -> Vec4:
+        mode, command = order
+        if mode in (Mode.OFF, Mode.WRENCH):
+            self._autopilot = None
+            return command
+        height = self.body.position[2]
+        if mode is Mode.TAKE_OFF:
+            command = self._climbing(clip(2.0 * (TAKEOFF_HEIGHT - height), -TOUCHDOWN_SINK, TAKEOFF_CLIMB))
+        elif mode is Mode.LAND:
+            command = self._climbing(
+                -clip(height / (4 * self._airframe.autopilot.climb_lag), TOUCHDOWN_SINK, LANDING_SINK)
+            )
+        state = self._autopilot or autopilot_start(self.body, self.wrench)
+        wrench, self._autopilot = autopilot_step(
+            self._airframe, self.sticks, state, self.body, command, mode is not Mode.STICKS
+        )
+        return wrench
+
+    def _climbing(self, rate: float) -> Vec4:
+        return (0.0, 0.0, rate / self.sticks.max_climb, 0.0)

@@ -1,0 +1,112 @@
+"""The rigid body, and the forces of its rotors and of the air."""
+
+from typing import NamedTuple
+
+from quad_control.core.euler import tilt_of, to_body_rates
+from quad_control.core.kernel import kernel
+from quad_control.core.scalar import GRAVITY, blend
+from quad_control.core.timing import PHYSICS_STEP, TICK
+from quad_control.core.vectors import (
+    LEVEL,
+    ZERO,
+    Quaternion,
+    Vec3,
+    Vec4,
+    add_scaled,
+    cross,
+    norm,
+    scale,
+    sub,
+    times,
+    unrotate,
+    up_axis,
+)
+from quad_control.vehicle.airframe import Airframe, Drag, Health
+from quad_control.vehicle.rotors import DIAGONAL
+
+CRASH_SINK = 2.0  # m/s into the ground
+CRASH_SKID = 3.0  # m/s along it
+CRASH_UPRIGHT = 0.5  # the cosine of the tilt, 60°, at which a rotor is in it
+
+
+class Body(NamedTuple):
+    position: Vec3 = ZERO  # m, in odom; z is 0 when it stands on the ground
+    velocity: Vec3 = ZERO  # m/s, in odom
+    attitude: Quaternion = LEVEL
+    rates: Vec3 = ZERO  # rad/s, about the body's axes
+
+
+class Drift(NamedTuple):
+    """The first paper's disturbance (equations 34 to 36): motion that the velocities do not show."""
+
+    climb: float = 0.0  # m/s
+    rates: Vec3 = ZERO  # rad/s, about the body's axes
+
+
+class Physics(NamedTuple):
+    """An airframe in the form that each physics step needs."""
+
+    per_mass: float
+    inertia: Vec3
+    per_inertia: Vec3
+    lever: float
+    yaw_ratio: float
+    spin_up: float  # the share of its speed error that a rotor closes in one step
+    health: Health
+    drag: Drag
+
+
+def physics_of(airframe: Airframe) -> Physics:
+    x, y, z = airframe.inertia
+    rotor = airframe.rotor
+    spin_up = blend(1.0 / rotor.lag, PHYSICS_STEP) if rotor.lag else 1.0
+    return Physics(
+        1 / airframe.mass,
+        (x, y, z),
+        (1 / x, 1 / y, 1 / z),
+        rotor.arm * DIAGONAL,
+        rotor.yaw_ratio,
+        spin_up,
+        airframe.health,
+        airframe.drag,
+    )
+
+
+@kernel
+def drift_of(body: Body, disturbance: Vec3) -> Drift:
+    """`disturbance` holds the roll rate, pitch rate and climb rate to add."""
+    return Drift(disturbance[2], to_body_rates(tilt_of(body.attitude), (disturbance[0], disturbance[1], 0.0)))
+
+
+@kernel
+def gyroscopic(inertia: Vec3, rates: Vec3) -> Vec3:
+    """Ω x IΩ."""
+    return cross(rates, times(inertia, rates))
+
+
+@kernel
+def accelerations(physics: Physics, body: Body, speeds: Vec4, air: Vec3) -> tuple[Vec3, Vec3]:
+    """Linear in the world, with gravity, and angular about the body's axes, in free flight."""
+    health, drag = physics.health, physics.drag
+    a, b = speeds[0] * abs(speeds[0]) * health[0], speeds[1] * abs(speeds[1]) * health[1]
+    c, d = speeds[2] * abs(speeds[2]) * health[2], speeds[3] * abs(speeds[3]) * health[3]
+    airflow = sub(air, body.velocity)
+    push = scale(airflow, drag.linear + drag.quadratic * norm(airflow))
+    force = add_scaled(push, up_axis(body.attitude), a + b + c + d)
+    push_x, push_y, _ = unrotate(body.attitude, push)
+    torque = (
+        physics.lever * (a - b - c + d) - drag.height * push_y,
+        physics.lever * (c + d - a - b) + drag.height * push_x,
+        physics.yaw_ratio * (a - b + c - d),
+    )
+    angular = times(sub(torque, gyroscopic(physics.inertia, body.rates)), physics.per_inertia)
+    return add_scaled((0.0, 0.0, -GRAVITY), force, physics.per_mass), angular
+
+
+@kernel
+def crashing(body: Body) -> bool:
+    """Whether it is about to meet the ground too fast, or has met it on its side."""
+    height, (vx, vy, vz) = body.position[2], body.velocity
+    touching = height + 1.5 * TICK * vz < 0.005
+    too_fast = (vz < -CRASH_SINK) | (vx * vx + vy * vy > CRASH_SKID * CRASH_SKID)
+    return (touching & too_fast) | ((height < 0.25) & (up_axis(body.attitude)[2] < CRASH_UPRIGHT))

@@ -1,0 +1,47 @@
+"""Vehicle files."""
+
+from pathlib import Path
+
+from quad_control.core.errors import InputError
+from quad_control.core.files import check_version, find, read_yaml, shipped
+from quad_control.core.parameters import dotted, updated
+from quad_control.core.scalar import GRAVITY
+from quad_control.vehicle.airframe import Airframe, Vehicle
+
+# Without these, the AR.Drone's figures would silently stand in for another vehicle's.
+REQUIRED = ("mass", "inertia.x", "inertia.y", "inertia.z", "rotor.arm", "rotor.max_thrust")
+LEAST_THRUST_TO_WEIGHT = 1.2
+
+
+def vehicle_path(name: str) -> Path:
+    return find("vehicle", name, shipped("config") / "vehicles")
+
+
+def load_vehicle(name: str = "ardrone2") -> Vehicle:
+    """A vehicle that ships, by name, or a YAML file."""
+    path = vehicle_path(name)
+    content = read_yaml(path)
+    try:
+        if not isinstance(content, dict):
+            raise InputError("a vehicle file holds 'name: value' lines")
+        given = {key.lower(): value for key, value in dotted(content)}
+        check_version(given.pop("format_version", "1"))
+        vehicle = updated(Vehicle(), given)
+        if missing := [key for key in REQUIRED if key not in given]:
+            raise InputError(f"{', '.join(missing)} must be given")
+        if "drag.linear" not in given:
+            same_per_kilogram = Airframe().drag.linear / Airframe().mass * vehicle.airframe.mass
+            vehicle = updated(vehicle, {"drag.linear": same_per_kilogram})
+        check_can_hover(vehicle.airframe)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return vehicle
+
+
+def check_can_hover(airframe: Airframe) -> None:
+    rotor, share = airframe.rotor, airframe.mass * GRAVITY / 4
+    if not rotor.min_thrust < share <= rotor.max_thrust / LEAST_THRUST_TO_WEIGHT:
+        raise InputError(
+            f"a mass of {airframe.mass:g} kg needs {share:.3g} N from each rotor to hover: rotor.max_thrust "
+            f"({rotor.max_thrust:g} N) must be {LEAST_THRUST_TO_WEIGHT} times that, and rotor.min_thrust less"
+        )

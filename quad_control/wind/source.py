@@ -1,0 +1,116 @@
+"""The wind of one episode, block by block, as the wind node sends it and a plant reads it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from quad_control.core.errors import InputError
+from quad_control.core.timeline import Timeline
+from quad_control.core.timing import TICK, TICK_NS
+from quad_control.core.vectors import ZERO, Vec3, lerp
+from quad_control.wind.models import (
+    KNOT_TICKS,
+    MODELS,
+    Wind,
+    air_knot,
+    field_of,
+    rate_disturbance,
+    turbulence_start,
+)
+from quad_control.wind.recorded import read_wind
+
+BLOCK_TICKS = 50
+Block = tuple[list[int], list[Vec3]]  # stamps and samples
+
+
+def wind_named(name: str) -> dict[str, str]:
+    """The parameters for `--wind NAME|FILE`."""
+    path = Path(name).expanduser()
+    if name.lower() in MODELS or not (path.exists() or path.suffix):
+        return {"model": name}
+    return {"model": "recorded", "file": str(path.absolute())}
+
+
+def implied(wind: Wind, changes: Mapping[str, Any]) -> dict[str, Any]:
+    """What else `changes` must change if they are to have any effect."""
+    if "model" in changes:
+        return {}
+    if changes.get("file"):
+        return {"model": "recorded"}
+    return (
+        {"model": "steady"} if wind.model == "calm" and changes.get("speed", wind.speed) != wind.speed else {}
+    )
+
+
+def recording_of(wind: Wind) -> tuple[np.ndarray, np.ndarray] | None:
+    if wind.model != "recorded":
+        return None
+    if not wind.file:
+        raise InputError("the recorded wind needs a file: set wind.file")
+    return read_wind(Path(wind.file))
+
+
+def replay(recording: tuple[np.ndarray, np.ndarray], times: np.ndarray) -> np.ndarray:
+    """The recorded air's velocity at `times`. The recording repeats."""
+    recorded, air = recording
+    times = times % recorded[-1] if recorded[-1] > 0 else times
+    return np.column_stack([np.interp(times, recorded, axis) for axis in air.T])
+
+
+class WindSource:
+    def __init__(self, wind: Wind, seed: int, start: int) -> None:
+        self._seed, self._start = seed, start
+        self._tick = 0
+        self._turbulence = turbulence_start(seed)
+        self.change(wind)
+
+    def change(self, wind: Wind) -> None:
+        """It takes effect with the next block."""
+        self._recording, self._field = recording_of(wind), field_of(wind)
+
+    @property
+    def sent_until(self) -> int:
+        return self._start + self._tick * TICK_NS
+
+    def next_blocks(self) -> tuple[Block, Block]:
+        """The air's velocity and the rate disturbances."""
+        first, self._tick = self._tick, self._tick + BLOCK_TICKS
+        knots, field = range(first, self._tick, KNOT_TICKS), self._field
+        air = []
+        for tick in knots:
+            velocity, self._turbulence = air_knot(field, self._turbulence, self._seed, tick)
+            air.append(velocity)
+        if self._recording:
+            air = [(x, y, z) for x, y, z in replay(self._recording, np.array(knots) * TICK).tolist()]
+        varying = field.rate_noise or field.rate_swing
+        held = range(first, self._tick) if varying else range(first, self._tick, BLOCK_TICKS - 1)
+        rates = [rate_disturbance(field, self._seed, tick) for tick in held]
+        return (self._stamps(knots), air), (self._stamps(held), rates)
+
+    def _stamps(self, ticks: range) -> list[int]:
+        return [self._start + tick * TICK_NS for tick in ticks]
+
+
+class Weather:
+    """The blocks received so far."""
+
+    def __init__(self) -> None:
+        self.air: Timeline[Vec3] = Timeline()
+        self.rates: Timeline[Vec3] = Timeline()
+
+    def covers(self, stamp: int) -> bool:
+        return self.air.covers(stamp) and self.rates.covers(stamp)
+
+    def take(self, stamp: int) -> tuple[Vec3, Vec3]:
+        """The air's velocity and the rate disturbances at `stamp`. What came before is forgotten."""
+        air = rates = ZERO
+        if self.air.stamps:
+            self.air.forget_before(stamp)
+            start, end, span, into = self.air.around(stamp)
+            air = lerp(start, end, into / span) if span else start
+        if self.rates.covers(stamp):
+            self.rates.forget_before(stamp)
+            rates = self.rates.around(stamp)[0]
+        return air, rates
