@@ -1,0 +1,133 @@
+"""The quickest way to one goal, or to rest: change velocity, cruise, brake.
+
+Each phase has constant acceleration, and a moving average rounds the steps between them. The limits
+are convex, so they hold throughout a phase if they hold at its ends, and averaging keeps them.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from quad_control.trajectory.curve import MIN_SPAN, Curve
+from quad_control.trajectory.limits import Limits, flat
+
+MIN_RAMP = 0.2  # s, for a step in acceleration: two of the mission's knots
+MIN_PHASE = 0.02  # s
+CRUISE_THRUST = 0.85  # the share of thrust that drag may take, so that cruising speed can be reached
+CALM = 0.05  # m/s and m/s²: a start with less counts as at rest
+FLAT, UP, YAW = np.array([[1.0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]])
+
+
+class _Phases(NamedTuple):
+    """Candidates, one to a row."""
+
+    cost: np.ndarray  # s; huge where a limit is broken
+    ramp: np.ndarray  # s, the moving average's width
+    ends: np.ndarray  # (n, 3) s, of the three phases
+    change: np.ndarray  # (n, 4) acceleration in the first
+    brake: np.ndarray  # (n, 4) and in the last
+
+
+def leg(start: np.ndarray, goal: np.ndarray | None, limits: Limits) -> Curve:
+    """From the state `start` (3, 4) to rest at `goal` (4,), or wherever is soonest."""
+    # From rest, shared timing makes the line straight. In motion it would let a slow turn
+    # prolong a descent, so height then gets timing of its own.
+    groups = (FLAT + UP, YAW) if np.abs(start[1:, :3]).max() < CALM else (FLAT, UP, YAW)
+    profiles = [_profile(start * axes, None if goal is None else goal * axes, limits) for axes in groups]
+    times = np.unique(np.concatenate([corners for corners, _ in profiles]))
+    acceleration = np.sum([_between(times, *profile) for profile in profiles], axis=0)
+    span, before, after = np.diff(times)[:, None], acceleration[:-1], acceleration[1:]
+    velocity = np.cumsum([start[1], *(span * (before + after) / 2)], axis=0)
+    position = np.cumsum([start[0], *(span * (velocity[:-1] + span * (2 * before + after) / 6))], axis=0)
+    states = np.stack([position, velocity, acceleration], axis=1)
+    states[-1] = [position[-1] if goal is None else goal, np.zeros(4), np.zeros(4)]
+    apart = np.append(np.diff(times) > MIN_SPAN, True)
+    return Curve(times[apart], states[apart])
+
+
+def _between(at: np.ndarray, times: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return np.column_stack([np.interp(at, times, column) for column in values.T])
+
+
+def _profile(start: np.ndarray, goal: np.ndarray | None, limits: Limits) -> tuple[np.ndarray, np.ndarray]:
+    """The times at which acceleration has a corner, and its values there."""
+    if not start[1:].any() and (goal is None or (goal == start[0]).all()):
+        return np.array([0.0, MIN_RAMP]), np.zeros((2, 4))
+    best = _quickest(start, goal, limits)
+    steps = np.array([0.0, *best.ends])
+    sizes = np.array([best.change - start[2], -best.change, best.brake, -best.brake])
+    times = np.unique([steps, steps + best.ramp])
+    return times, start[2] + np.clip((times[:, None] - steps) / best.ramp, 0.0, 1.0) @ sizes
+
+
+def _quickest(start: np.ndarray, goal: np.ndarray | None, limits: Limits) -> _Phases:
+    """Searches a grid of ramp, change and braking times, then finer ones around the best."""
+    hardest = max(limits.acceleration, limits.vertical_acceleration) + np.abs(start[2]).max()
+    longest = 100.0 + 100.0 * float(_rate_share(start[1], limits))
+    low = np.log([MIN_RAMP, MIN_PHASE, MIN_PHASE])
+    high = np.log([MIN_RAMP + 3.0 * hardest / limits.jerk, longest, longest])
+    centre, reach = (low + high) / 2, (high - low) / 2
+    offsets = np.mgrid[-1:1:5j, -1:1:11j, -1:1:11j].reshape(3, -1).T
+    for _ in range(3):
+        trials = np.clip(centre + reach * offsets, low, high)
+        phases = _phases(start, goal, limits, *np.exp(trials).T[:, :, None])
+        best = int(np.argmin(phases.cost))
+        centre, reach = trials[best], reach * [0.5, 0.2, 0.2]
+    return _Phases(*(field[best] for field in phases))
+
+
+def _phases(
+    start: np.ndarray,
+    goal: np.ndarray | None,
+    limits: Limits,
+    ramp: np.ndarray,
+    changing: np.ndarray,
+    braking: np.ndarray,
+) -> _Phases:
+    """The motion, with the shortest cruise that the limits allow, for each row of times (n, 1)."""
+    # The motion to be averaged leads the vehicle's by half a ramp.
+    position = start[0] + ramp * (start[1] / 2 + start[2] * ramp / 12)
+    velocity = start[1] + start[2] * ramp / 2
+    if goal is None:
+        cruise, cruising, braking = 0.0 * velocity, 0.0 * ramp, 0.0 * ramp
+        brake = cruise
+    else:
+        way = goal - position - velocity * changing / 2
+        least = (changing + braking) / 2
+        needed = np.maximum(
+            _rate_share(way, limits), _thrust_share(way / braking, limits.acceleration, limits)
+        )
+        cruising = np.maximum(needed[:, None] - least, 0.0)
+        cruise = way / (least + cruising)
+        brake = -cruise / braking
+    change = (cruise - velocity) / changing
+    drag = limits.drag * FLAT
+    at_first = np.maximum(limits.acceleration, flat(drag * velocity) / CRUISE_THRUST)
+    steps = np.array([change - start[2], change, brake, brake - change, brake - start[2]])
+    load = np.max(
+        [
+            _thrust_share(change + drag * velocity, at_first, limits),
+            _thrust_share(change + drag * cruise, limits.acceleration, limits),
+            np.maximum(flat(steps), np.abs(steps[..., 2])).max(axis=0) / (limits.jerk * ramp[:, 0]),
+        ],
+        axis=0,
+    )
+    ends = np.cumsum(np.hstack([changing, cruising, braking]), axis=1)
+    # Lingering above the speed limit would save time, so it is charged for.
+    speeding = np.maximum(_rate_share(velocity, limits) - 1.0, 0.0) * (changing + ramp)[:, 0]
+    cost = np.where(load <= 1.0, ends[:, 2] + ramp[:, 0] + 10.0 * speeding, 1e12 * load)
+    return _Phases(cost, ramp[:, 0], ends, change, brake)
+
+
+def _rate_share(velocity: np.ndarray, limits: Limits) -> np.ndarray:
+    per_speed = max(1.0 / limits.speed, limits.drag / (CRUISE_THRUST * limits.acceleration))
+    return _share(velocity, 1.0 / per_speed, limits.climb, limits.yaw_rate)
+
+
+def _thrust_share(acceleration: np.ndarray, horizontal: float | np.ndarray, limits: Limits) -> np.ndarray:
+    return _share(acceleration, horizontal, limits.vertical_acceleration, limits.yaw_acceleration)
+
+
+def _share(vectors: np.ndarray, horizontal: float | np.ndarray, vertical: float, yaw: float) -> np.ndarray:
+    others = np.maximum(np.abs(vectors[..., 2]) / vertical, np.abs(vectors[..., 3]) / yaw)
+    return np.maximum(flat(vectors) / horizontal, others)

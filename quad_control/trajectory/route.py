@@ -1,0 +1,108 @@
+"""From a built-in name or a file to a reference that the vehicle can fly."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from quad_control.core.errors import InputError
+from quad_control.trajectory.curve import MIN_SPAN, Curve, hold, joined
+from quad_control.trajectory.fitting import fitted
+from quad_control.trajectory.formats import read_file
+from quad_control.trajectory.limits import MAX_DURATION, Limits, Peaks, peaks, time_scale
+from quad_control.trajectory.moves import stop
+from quad_control.trajectory.shapes import LOOPS, SHAPES
+from quad_control.trajectory.source import Formula, Route, RouteOptions
+
+__all__ = ["Plan", "Route", "RouteOptions", "plan", "read"]
+
+CLEARANCE = 0.1  # m; no part of a reference is lower
+_NO_OPTIONS = RouteOptions()
+_BRISK = Limits(4.0, 6.0, 0.6, 2.0, 4.0, 30.0, 3.0, 8.0)  # times `step` where no vehicle is given
+
+
+class Plan(NamedTuple):
+    curve: Curve  # from rest to rest, in `odom`
+    time_scale: float  # above 1 where it was slowed
+    notes: tuple[str, ...]  # what was changed, for the user
+    peaks: Peaks  # of `curve`
+    route: Route
+
+
+def read(source: str, options: RouteOptions = _NO_OPTIONS) -> Route:
+    """A built-in shape or a file, as it stands."""
+    return _built_in(source, SHAPES[source](_BRISK)) if source in SHAPES else read_file(source, options)
+
+
+def plan(source: str, limits: Limits, options: RouteOptions = _NO_OPTIONS, duration: float = 0.0) -> Plan:
+    """The reference for `source`; a `duration` above 0 makes it last exactly that long."""
+    if not 0.0 <= duration <= MAX_DURATION:
+        raise InputError(f"--duration must be between 0 and {MAX_DURATION:g} s, not {duration:g}")
+    if source in SHAPES:
+        curve = SHAPES[source](limits)
+        route, notes = _built_in(source, curve), []
+    else:
+        route = read_file(source, options)
+        try:
+            curve, notes = fitted(route, limits)
+        except InputError as error:
+            raise InputError(f"{source}: {error}") from None
+
+    scale, limit = time_scale(curve, limits)
+    if duration and source in LOOPS:
+        # Where in the lap it eases out changes what that asks of the vehicle.
+        for _ in range(3):
+            curve = LOOPS[source].curve(duration / scale)
+            scale, limit = max((scale, limit), time_scale(curve, limits))
+    if scale > 1.0:
+        curve = curve.slowed(scale)
+        notes.append(f"slowed {scale:.3g} times, to keep within the vehicle's {limit} limit")
+    curve = _at_rest_at_both_ends(curve, limits, notes)
+    if duration:
+        curve = _lasting(curve, duration, limits)
+    if not curve.duration <= MAX_DURATION + MIN_SPAN:
+        hours = f"{curve.duration / 3600:.0f} h to fly, and the limit is {MAX_DURATION / 3600:g} h"
+        raise InputError(f"{source}: would take {hours}")
+
+    found = peaks(curve, limits.drag)
+    if (lift := CLEARANCE - found.lowest) > 0.0:
+        curve, found = curve.lifted(lift), found._replace(lowest=CLEARANCE, highest=found.highest + lift)
+        notes.append(f"lifted by {lift:.2f} m, so that gathering and losing speed stay off the ground")
+    return Plan(curve, scale, (*route.notes, *notes), found, route)
+
+
+def _built_in(name: str, curve: Curve) -> Route:
+    return Formula(
+        f"built-in {name}", curve.states[:, 0], curve.times, formula=lambda t: curve.sample(t)[:, 0]
+    )
+
+
+def _at_rest_at_both_ends(curve: Curve, limits: Limits, notes: list[str]) -> Curve:
+    # A run-up is a stop played backwards, in which drag hinders where it had helped.
+    moving = np.abs(curve.states[[0, -1], 1:]).max(axis=(1, 2)) > 1e-9
+    if moving[0]:
+        back = curve.until(MIN_SPAN).backwards().knot(MIN_SPAN)
+        run_up = stop(back, limits._replace(drag=-limits.drag)).backwards()
+        curve = joined([run_up, curve])
+        notes.append(f"starts in motion: added a run-up of {run_up.duration:.1f} s")
+    if moving[1]:
+        run_out = stop(curve.knot(curve.duration), limits)
+        curve = joined([curve, run_out])
+        notes.append(f"ends in motion: added a run-out of {run_out.duration:.1f} s")
+    return curve
+
+
+def _lasting(curve: Curve, duration: float, limits: Limits) -> Curve:
+    """`curve` braked to rest by `duration`, or held at its end until then."""
+    if curve.duration > duration + MIN_SPAN:
+        whole, curve = curve, hold(curve.states[0, 0], duration)
+        early, late = 0.0, duration
+        while late - early > 0.02:
+            cut = (early + late) / 2
+            braking = stop(whole.knot(cut), limits)
+            if cut + braking.duration <= duration:
+                early, curve = cut, joined([whole.until(cut), braking])
+            else:
+                late = cut
+    if duration - curve.duration > MIN_SPAN:
+        curve = joined([curve, hold(curve.states[-1, 0], duration - curve.duration)])
+    return curve.slowed(duration / curve.duration)
