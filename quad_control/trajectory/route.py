@@ -37,9 +37,10 @@ def plan(source: str, limits: Limits, options: RouteOptions = _NO_OPTIONS, durat
     """The reference for `source`; a `duration` above 0 makes it last exactly that long."""
     if not 0.0 <= duration <= MAX_DURATION:
         raise InputError(f"--duration must be between 0 and {MAX_DURATION:g} s, not {duration:g}")
+    notes: list[str] = []
     if source in SHAPES:
         curve = SHAPES[source](limits)
-        route, notes = _built_in(source, curve), []
+        route = _built_in(source, curve)
     else:
         route = read_file(source, options)
         try:

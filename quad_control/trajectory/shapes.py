@@ -27,7 +27,7 @@ class Loop(NamedTuple):
     phase: tuple[float, float]  # rad
 
     def curve(self, duration: float = 4 * LAP) -> Curve:
-        """Half a lap's time goes to easing in and as much to easing out; by default three laps lie between."""
+        """Eased in and out over half a lap time each, by default with three laps between."""
         return _eased(self._path, max(duration, LAP), LAP / 2)
 
     def _path(self, times: np.ndarray) -> np.ndarray:

@@ -9,21 +9,23 @@ from quad_control.trajectory.spline import spline
 
 STEP = 0.05  # s, the finest spacing of knots
 MAX_KNOTS = 100_000  # beyond which the spacing grows
-BLURS = (0.0, 0.05, 0.08, 0.12, 0.18, 0.27, 0.4)  # s, standard deviations
+BLURS = (0.05, 0.08, 0.12, 0.18, 0.27, 0.4)  # s, standard deviations
 WORTHWHILE = 1.1  # a wider blur must make the flight this much quicker
-NOTICEABLE = 0.001  # m or rad
+NOTICEABLE = 0.005  # m or rad
 NEARLY_AT_REST = np.array([[0.02], [0.2]])  # velocity and acceleration
 SETTLING = 1.0  # s over which an end that is nearly at rest is brought to rest
+
+
+def even_times(duration: float, step: float = STEP) -> np.ndarray:
+    return np.linspace(0.0, duration, int(np.clip(round(duration / max(step, STEP)), 4, MAX_KNOTS)) + 1)
 
 
 def smoothed(route: Route, limits: Limits) -> tuple[Curve, list[str]]:
     """A curve along a timed `route`, and a note on how far from it that is."""
     assert route.times is not None
-    duration = route.times[-1]
-    steps = round(duration / max(STEP, float(np.median(np.diff(route.times)))))
-    times = np.linspace(0.0, duration, int(np.clip(steps, 4, MAX_KNOTS)) + 1)
-    points = _calmed(route.poses_at(times), times[1], limits)
-    curve = _settled(_settled(spline(times, points)).backwards()).backwards()
+    times = even_times(route.times[-1], float(np.median(np.diff(route.times))))
+    curve = _calmed(times, route.poses_at(times), limits)
+    curve = _settled(_settled(curve).backwards()).backwards()
 
     rows = slice(None, None, 1 + len(route.times) // MAX_KNOTS)
     error = curve.sample(route.times[rows])[:, 0] - route.points[rows]
@@ -34,22 +36,23 @@ def smoothed(route: Route, limits: Limits) -> tuple[Curve, list[str]]:
     return curve, [note + (f" and {np.degrees(yaw):.1f}° of yaw" if yaw >= NOTICEABLE else "")]
 
 
-def _calmed(points: np.ndarray, step: float, limits: Limits) -> np.ndarray:
+def _calmed(times: np.ndarray, points: np.ndarray, limits: Limits) -> Curve:
     """Blurs for as long as that spares slowing down: it does for noise and jumps, not for mere speed."""
-    best, least = points, np.inf
+    best = spline(times, points)
+    least = _slowdown(best, limits)
     for blur in BLURS:
-        if 0.0 < blur < step / 2:
-            continue
-        blurred = _blurred(points, blur / step) if blur else points
-        motion = [np.diff(blurred, order, axis=0) / step**order for order in range(4)]
-        # Differences are shorter than the points; repeat their ends.
-        motion = [np.pad(part, ((n // 2, n - n // 2), (0, 0)), mode="edge") for n, part in enumerate(motion)]
-        factor = max(float(slowdown(np.stack(motion, axis=1), limits).max()), 0.95)
-        if factor * WORTHWHILE < least or factor <= 0.95:
-            best, least = blurred, factor
-        if least <= 0.95:
-            break
+        if least > 1.0 and blur >= times[1] / 2:
+            curve = spline(times, _blurred(points, blur / times[1]))
+            if (factor := _slowdown(curve, limits)) * WORTHWHILE > least:
+                break
+            best, least = curve, factor
     return best
+
+
+def _slowdown(cubic: Curve, limits: Limits) -> float:
+    """A cubic spline's jerk is constant between knots, so its knots show its peaks."""
+    jerk = np.diff(cubic.states[:, 2:], axis=0) / cubic.times[1]
+    return float(slowdown(np.concatenate([cubic.states[:-1], jerk], axis=1), limits).max())
 
 
 def _blurred(points: np.ndarray, deviation: float) -> np.ndarray:

@@ -74,4 +74,6 @@ class Formula(Route):
 
 
 def is_sampled(times: np.ndarray | None) -> bool:
-    return times is not None and len(times) >= SAMPLED_ROWS and np.median(np.diff(times)) <= SAMPLED_STEP
+    return (
+        times is not None and len(times) >= SAMPLED_ROWS and 0.0 < np.median(np.diff(times)) <= SAMPLED_STEP
+    )
