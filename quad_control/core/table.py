@@ -56,6 +56,7 @@ TIME_NAMES = ("t", "time", "timestamp", "stamp", "elapsed", "seconds", "sec", "s
 
 MAX_BYTES = 250_000_000
 MAX_ROWS = 2_000_000
+MAX_VALUE = 1e30  # so that no later arithmetic overflows
 HEAD_ROWS = 200  # the header is looked for among this many
 SEPARATORS = (";", "\t", "|", ",", None)  # None is any run of spaces
 
@@ -130,7 +131,7 @@ class Table:
         rows = self.rows if self.separator == "," else self._with_points(used)
         try:
             values = self._parse(rows, used)
-            suspects = np.flatnonzero(~np.isfinite(values).all(axis=1))
+            suspects = np.flatnonzero(~(np.abs(values) < MAX_VALUE).all(axis=1))
             if not len(suspects):
                 return values
             row = int(suspects[0])
@@ -138,15 +139,14 @@ class Table:
             row = self._first_unreadable(rows, used)
         for role, index in zip(roles, used, strict=True):
             cell = self._cell(self.rows[row], index)
-            if not (_NUMBER.fullmatch(cell) and math.isfinite(float(cell.replace(",", ".")))):
-                found = f"is {cell[:40]!r}, not a finite number" if cell else "has no value"
+            if not (_NUMBER.fullmatch(cell) and abs(float(cell.replace(",", "."))) < MAX_VALUE):
+                found = f"is {cell[:40]!r}, not a usable number" if cell else "has no value"
                 raise self.error(row, f"{role} {found}")
         raise self.error(row, "not a row of numbers")
 
     def elapsed(self, times: np.ndarray) -> np.ndarray:
         """The values of the column `t` as seconds since the first; they must never fall."""
         self.require(np.append(True, times[1:] >= times[:-1]), "time goes backwards")
-        self.require(np.abs(times) < 1e30, "the time is too large")
         return (times - times[0]) * self.factor("t", TIME)
 
     def _cell(self, row: str, index: int) -> str:
@@ -312,7 +312,7 @@ def _layout(
         units = [cell.lower().strip("[]()") for cell in _split(lines[index], separator)]
         if head[index].comment:
             continue
-        if headers and not head[index].numbers and any(unit in UNIT_NAMES for unit in units):
+        if headers and not head[index].numbers and any(unit in (*UNIT_NAMES, "-") for unit in units):
             units += [""] * len(columns)
             columns = tuple(
                 c._replace(unit=c.unit or u.strip("-")) for c, u in zip(columns, units, strict=False)

@@ -19,7 +19,7 @@ def fitted(route: Route, limits: Limits) -> tuple[Curve, list[str]]:
     points, notes = _airborne(route)
     times = route.times
     if times is None or times[-1] == 0.0:
-        if route.dwells is not None:
+        if route.dwells is not None and route.dwells.any():
             return through(points, limits, route.dwells), notes
         if not np.ptp(points, axis=0).any():
             return hold(points[0], VISIT), notes

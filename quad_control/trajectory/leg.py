@@ -4,6 +4,7 @@ Each phase has constant acceleration, and a moving average rounds the steps betw
 are convex, so they hold throughout a phase if they hold at its ends, and averaging keeps them.
 """
 
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -103,7 +104,9 @@ def _phases(
     change = (cruise - velocity) / changing
     drag = limits.drag * FLAT
     at_first = np.maximum(limits.acceleration, flat(drag * velocity) / CRUISE_THRUST)
-    steps = np.array([change - start[2], change, brake, brake - change, brake - start[2]])
+    # Phases may be shorter than the ramp, which then spans any two of their accelerations.
+    levels = np.broadcast_arrays(start[2], change, np.zeros(4), brake)
+    steps = np.array([after - before for before, after in combinations(levels, 2)])
     load = np.max(
         [
             _thrust_share(change + drag * velocity, at_first, limits),

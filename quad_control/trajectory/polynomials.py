@@ -25,7 +25,6 @@ def polynomial_route(table: Table, options: RouteOptions) -> Formula:
     values = table.numbers(*roles)
     spans = values[:, 0] * table.factor("duration", TIME)
     table.require(spans > 0.0, "the duration must be above 0")
-    table.require(np.abs(values).max(axis=1) < 1e30, "a number is too large")
     ends = np.cumsum(spans)
     table.require(ends <= MAX_DURATION, f"the time is past the limit of {MAX_DURATION / 3600:g} h")
     if ends[-1] < MIN_DURATION:

@@ -41,7 +41,7 @@ def _calmed(times: np.ndarray, points: np.ndarray, limits: Limits) -> Curve:
     best = spline(times, points)
     least = _slowdown(best, limits)
     for blur in BLURS:
-        if least > 1.0 and blur >= times[1] / 2:
+        if least > 1.0 and times[1] / 2 <= blur <= times[-1]:
             curve = spline(times, _blurred(points, blur / times[1]))
             if (factor := _slowdown(curve, limits)) * WORTHWHILE > least:
                 break

@@ -28,7 +28,7 @@ def tamed(curve: Curve) -> Curve:
 
     speed = flat(mean)
     for derivative, most in ((slope, MAX_SLOPE * speed), (bend, MAX_BEND * speed / span[..., 0])):
-        derivative[:, :2] *= np.minimum(most.min(axis=0) / (flat(derivative) + 1e-300), 1.0)[:, None]
+        derivative[:, :2] *= np.minimum(most.min(axis=0) / (flat(derivative) + 1e-30), 1.0)[:, None]
 
     # A quintic stays within its Bézier points, so those are kept between the leg's ends.
     low, high = np.minimum(mean[..., 2:], 0.0), np.maximum(mean[..., 2:], 0.0)
