@@ -91,9 +91,13 @@ class Backstepping(NamedTuple):
         float, Spec("Bandwidth for climbing that the velocity does not show", "rad/s", 0, 200)
     ]
     mass_observer: Annotated[float, Spec("Bandwidth of the mass estimate", "rad/s", 0, 5)]
+    thrust_lag: Annotated[
+        float, Spec("Time constant of a filter that keeps sensor noise out of the thrust", "s", 0, 0.5)
+    ]
     lead: Annotated[float, Spec("How early the reference's acceleration is asked for", "s", 0, 0.5)]
     braking: Braking
     max_tilt: Annotated[float, Spec("Most tilt that it asks for", "rad", 0.05, 1.57)]
+    schedule: Schedule = Schedule()
 
 
 class Estimates(NamedTuple):
@@ -126,10 +130,12 @@ class BacksteppingState(NamedTuple):
     filters: Filters
     estimates: Estimates
     memory: Memory
+    thrust: float  # the last command
     attitude_error: Vec3  # Theta - Theta_c
     shortfall: float  # m/s² of horizontal push that was wanted and is beyond the vehicle
 
 
+@kernel
 def backstepping_start(gains: Backstepping, sensed: Body, now: Setpoint, applied: Vec4) -> BacksteppingState:
     """Take over from a vehicle that stands, or hovers leaning into the wind."""
     angles, up = euler_angles(sensed.attitude, tilt_of(sensed.attitude)), up_axis(sensed.attitude)
@@ -138,6 +144,7 @@ def backstepping_start(gains: Backstepping, sensed: Body, now: Setpoint, applied
         Filters(angles, ZERO, sensed.rates, ZERO),
         Estimates(leaning_against(sensed), ZERO, ZERO, 1.0),
         Memory(sensed.position[2], sensed.velocity, up, angles, sensed.rates, hover, hover),
+        hover[0],
         ZERO,
         0.0,
     )
@@ -293,7 +300,10 @@ def backstepping_step(
 
     inertia = (model.inertia.x, model.inertia.y, model.inertia.z)
     x, y, z = add(times(inertia, sub(spin_up, estimates.torque)), gyroscopic(inertia, sensed.rates))
-    wrench = feasible(model.rotor, (mass * dot(push, up), x, y, z))  # equation IX
+    thrust = mass * dot(push, up)  # equation IX
+    wrench = feasible(
+        model.rotor, (state.thrust + (thrust - state.thrust) * lag_share(gains.thrust_lag, dt), x, y, z)
+    )
 
     delayed = lerp4(last.delayed, wrench, lag_share(model.delay, dt))
     given = lerp4(last.given, delayed, lag_share(model.rotor.lag, dt))
@@ -303,6 +313,7 @@ def backstepping_step(
         ),
         estimates,
         Memory(sensed.position[2], sensed.velocity, up, angles, sensed.rates, delayed, given),
+        wrench[0],
         error,
         abs(wanted[0] - push[0]) + abs(wanted[1] - push[1]),
     )

@@ -1,8 +1,10 @@
 """Backstepping gains from a vehicle file.
 
-The figures come from a search over rollouts of the AR.Drone (benchmarks/default_gains.py). Another
-vehicle gets them scaled by how soon it answers a command.
+The recipes come from a search over rollouts (benchmarks/default_gains.py) and are the AR.Drone's
+gains. Another vehicle gets them scaled by how soon it answers a command.
 """
+
+from typing import NamedTuple
 
 from quad_control.control.backstepping import AttitudeGains, Backstepping, Model
 from quad_control.control.position import PositionGains
@@ -11,50 +13,88 @@ from quad_control.core.timing import TICK
 from quad_control.vehicle.airframe import MAX_DELAY, Vehicle
 
 
-def default_backstepping(vehicle: Vehicle) -> Backstepping:
-    frame = vehicle.airframe
+class Recipe(NamedTuple):
+    flat_kp: float = 21.9
+    flat_kd: float = 6.27
+    flat_observer: float = 6.42
+    up_kp: float = 32.3
+    up_kd: float = 8.87
+    up_observer: float = 3.95
+    k1: float = 1.03
+    k2: float = 19.6
+    rate_filter: float = 44.4
+    angle_filter: float = 19.8
+    tilt_observer: float = 0.692
+    tilt_drift_observer: float = 20.8
+    climb_drift_observer: float = 21.4
+    thrust_lag: float = 0.0138
+    lead: float = 0.0105
+    braking: float = 0.843
+
+
+class StickRecipe(NamedTuple):
+    flat_kp: float = 3.08
+    flat_kd: float = 1.34
+    flat_observer: float = 1.03
+    up_kp: float = 3.35
+    up_kd: float = 1.68
+    up_observer: float = 0.201
+    angle_filter: float = 15.9
+    lag_share: float = 2.24
+    prediction: float = 0.746
+
+
+RECIPE, STICK_RECIPE = Recipe(), StickRecipe()
+
+
+def default_backstepping(vehicle: Vehicle, recipe: Recipe = RECIPE) -> Backstepping:
+    frame, r = vehicle.airframe, recipe
     # 1 for the AR.Drone. Past 1.3, sensor noise and the rotors' authority set the limit, not lag.
     pace = min(0.055 / (frame.rotor.lag + frame.sensor.delay + 2 * TICK), 1.3)
-    flat = PositionGains(19.6 * pace**2, 6.4 * pace, 4.7 * pace)
-    tilt = AttitudeGains(2.8 * pace, 29.4 * pace, 25.2 * pace, 21.5 * pace, 3.5 * pace)
+    flat = PositionGains(r.flat_kp * pace**2, r.flat_kd * pace, r.flat_observer * pace)
+    tilt = AttitudeGains(
+        *(pace * gain for gain in (r.k1, r.k2, r.rate_filter, r.angle_filter, r.tilt_observer))
+    )
     return Backstepping(
         x=flat,
         y=flat,
-        z=PositionGains(39.5 * pace**2, 7.4 * pace, 4.7 * pace),
+        z=PositionGains(r.up_kp * pace**2, r.up_kd * pace, r.up_observer * pace),
         roll=tilt,
         pitch=tilt,
-        yaw=AttitudeGains(3.0 * pace, 8.0 * pace, 10.0 * pace, 8.0 * pace, 2.0 * pace),
+        # Rotors have little authority in yaw, and the path does not depend on it.
+        yaw=AttitudeGains(*(pace * gain for gain in (3.0, 8.0, 10.0, 8.0, 2.0))),
         model=Model(
             frame.mass, frame.inertia, frame.rotor, frame.drag.linear / frame.mass, frame.sensor.delay
         ),
         observers=True,
         feedforward=True,
-        tilt_drift_observer=10.0 * pace,
-        climb_drift_observer=10.0 * pace,
+        tilt_drift_observer=r.tilt_drift_observer * pace,
+        climb_drift_observer=r.climb_drift_observer * pace,
         mass_observer=0.3,
-        lead=0.04 / pace,
-        braking=2.5,
+        thrust_lag=min(r.thrust_lag / pace, 0.5),
+        lead=min(r.lead / pace, 0.5),
+        braking=r.braking,
         max_tilt=0.8,
     )
 
 
-def default_stick_backstepping(vehicle: Vehicle) -> StickBackstepping:
-    frame, lags = vehicle.airframe, vehicle.airframe.autopilot
+def default_stick_backstepping(vehicle: Vehicle, recipe: StickRecipe = STICK_RECIPE) -> StickBackstepping:
+    frame, lags, r = vehicle.airframe, vehicle.airframe.autopilot, recipe
     delay = min(lags.link_delay + frame.sensor.delay, MAX_DELAY)
     drag = 1 / lags.speed_lag if vehicle.cmd_vel.velocity_mode else max(frame.drag.linear / frame.mass, 0.01)
-    pace = min(0.25 / (delay + lags.tilt_lag), 2.0)  # 1 for the AR.Drone
+    pace = min(0.25 / (delay + lags.tilt_lag), 2.0)  # both are 1 for the AR.Drone
     rise = min(0.4 / (delay + lags.climb_lag), 2.0)
-    flat = PositionGains(2.5 * pace**2, 2.0 * pace, 0.8 * pace)
+    flat = PositionGains(r.flat_kp * pace**2, r.flat_kd * pace, r.flat_observer * pace)
     return StickBackstepping(
         x=flat,
         y=flat,
-        z=PositionGains(1.5 * rise / lags.climb_lag, 0.6 / lags.climb_lag, 0.2 * rise),
+        z=PositionGains(r.up_kp * rise**2, r.up_kd * rise, r.up_observer * rise),
         yaw=YawGains(min(0.4 / (delay + lags.yaw_lag), 4.0)),
         model=StickModel(vehicle.cmd_vel, delay, lags.tilt_lag, lags.climb_lag, lags.yaw_lag, drag),
         observers=True,
         feedforward=True,
-        angle_filter=20.0 * pace,
-        lag_share=1.5,
-        prediction=0.5,
-        braking=0.8,
+        angle_filter=r.angle_filter * pace,
+        lag_share=r.lag_share,
+        prediction=r.prediction,
+        braking=0.5,
     )

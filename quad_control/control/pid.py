@@ -8,7 +8,7 @@ from quad_control.core.scalar import GRAVITY, clip, sincos, wrap
 from quad_control.core.vectors import Vec4, heading, turn_flat
 from quad_control.trajectory.knots import Setpoint
 from quad_control.vehicle.airframe import MAX_DELAY, Vehicle
-from quad_control.vehicle.autopilot import leaning_against
+from quad_control.vehicle.autopilot import leaning_against, means_hover
 from quad_control.vehicle.body import Body
 
 AXES = ("x", "y", "z", "yaw")
@@ -100,13 +100,14 @@ def default_pid(vehicle: Vehicle) -> Pid:
     )
 
 
+@kernel
 def pid_start(gains: Pid, sensed: Body, now: Setpoint, applied: Vec4) -> PidState:
     """Take over from `applied`, or from the autopilot's lean into the wind where it was hovering."""
     sin, cos = sincos(heading(sensed.attitude))
     x, y = turn_flat(applied[0], applied[1], sin, cos)
-    if not any(applied) and gains.x.ka > gains.x.kv:  # such an axis takes a tilt, not a speed
-        force = leaning_against(sensed)
-        x, y = (clip(-gains.x.ka * load, -1.0, 1.0) for load in force[:2])
+    if means_hover(applied) and gains.x.ka > gains.x.kv:  # such an axis takes a tilt, not a speed
+        force, per_push = leaning_against(sensed), gains.x.ka
+        x, y = clip(-per_push * force[0], -1.0, 1.0), clip(-per_push * force[1], -1.0, 1.0)
     return PidState((x, y, applied[2], applied[3]), now)
 
 

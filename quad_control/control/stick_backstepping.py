@@ -34,7 +34,7 @@ from quad_control.core.vectors import (
 )
 from quad_control.trajectory.knots import Setpoint
 from quad_control.vehicle.airframe import MAX_DELAY, Sticks
-from quad_control.vehicle.autopilot import leaning_against, tilt_for
+from quad_control.vehicle.autopilot import leaning_against, means_hover, tilt_for
 from quad_control.vehicle.body import Body
 
 
@@ -109,10 +109,12 @@ def _sticks_for(model: StickModel, push: Vec3, sin: float, cos: float) -> Vec3:
     return (x / excess, y / excess, clip(push[2] * model.climb_lag / sticks.max_climb, -1.0, 1.0))
 
 
+@kernel
 def stick_start(gains: StickBackstepping, sensed: Body, now: Setpoint, applied: Vec4) -> StickState:
     """Take over from `applied`, or from the autopilot's lean into the wind where it was hovering."""
-    push = _push_of(gains.model, applied, *sincos(heading(sensed.attitude)))
-    if not any(applied) and not gains.model.cmd_vel.velocity_mode:
+    sin, cos = sincos(heading(sensed.attitude))
+    push = _push_of(gains.model, applied, sin, cos)
+    if means_hover(applied) and not gains.model.cmd_vel.velocity_mode:
         push = scale(leaning_against(sensed), -1.0)
     return StickState(push, ZERO, ZERO, (push, push, push), push, sensed.velocity, scale(push, -1.0), 0.0)
 

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from quad_control.core.kernel import kernel, stands_for
 
 GRAVITY = 9.81  # m/s², as in the first paper and in RotorPy
@@ -22,8 +24,7 @@ def wrap(angle: float) -> float:
 
 @stands_for(lambda value: value // 1.0)
 def floor(value: float) -> float:
-    whole = float(int(value))
-    return whole - 1.0 if whole > value else whole
+    return np.floor(value)
 
 
 @kernel

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from quad_control.trajectory.knots import Knot, _quintic
+from quad_control.trajectory.knots import Knot, quintic
 
 MIN_SPAN = 1e-3  # s; over less, rounding errors would show as jerk
 SURVEY_POINTS = 200_000  # what a survey may cost
@@ -35,7 +35,7 @@ class Curve:
         every_axis: Any = ...
         move: Any = np.subtract(end.position, start.position)
         span, elapsed = (self.times[index + 1] - began)[:, None], (at - began)[:, None]
-        return np.stack(_quintic(start, end, every_axis, move, span, elapsed), axis=1)
+        return np.stack(quintic(start, end, every_axis, move, span, elapsed), axis=1)
 
     def knot(self, time: float) -> Knot:
         return Knot(*map(tuple, self.sample(time)[0].tolist()))

@@ -27,7 +27,7 @@ class Setpoint(NamedTuple):
 
 
 @kernel
-def _quintic(start: Knot, end: Knot, axis: int, move: float, span: float, t: float) -> Vec4:
+def quintic(start: Knot, end: Knot, axis: int, move: float, span: float, t: float) -> Vec4:
     v0, a0 = start.velocity[axis], start.acceleration[axis]
     per_span = 1.0 / span
     # What the start's own parabola leaves to do, each as a jerk.
@@ -54,12 +54,12 @@ def interpolate(start: Knot, end: Knot, span: float, t: float) -> Setpoint:
 
     It also takes arrays, field by field.
     """
-    x = _quintic(start, end, 0, end.position[0] - start.position[0], span, t)
-    y = _quintic(start, end, 1, end.position[1] - start.position[1], span, t)
-    z = _quintic(start, end, 2, end.position[2] - start.position[2], span, t)
+    x = quintic(start, end, 0, end.position[0] - start.position[0], span, t)
+    y = quintic(start, end, 1, end.position[1] - start.position[1], span, t)
+    z = quintic(start, end, 2, end.position[2] - start.position[2], span, t)
     # A message's quaternion loses whole turns; the rates say how many there were.
     expected = 0.5 * span * (start.velocity[3] + end.velocity[3])
-    yaw = _quintic(start, end, 3, expected + wrap(end.position[3] - start.position[3] - expected), span, t)
+    yaw = quintic(start, end, 3, expected + wrap(end.position[3] - start.position[3] - expected), span, t)
     return Setpoint(
         (x[0], y[0], z[0], yaw[0]),
         (x[1], y[1], z[1], yaw[1]),

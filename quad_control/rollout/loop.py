@@ -1,0 +1,222 @@
+"""The closed loop, compiled: time outside, flights inside. It takes each tick's steps in the nodes' order."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from quad_control.control.laws import GROUND_CLEARANCE, Law
+from quad_control.core.kernel import kernel
+from quad_control.core.timing import SECOND, SUBSTEPS, TICK, TICK_NS
+from quad_control.core.vectors import ZERO, ZERO4, Vec3, Vec4, add, lerp, sub, xyz
+from quad_control.rollout.compiler import compiled
+from quad_control.rollout.lanes import LANES, get, leaves, offset, put
+from quad_control.rollout.score import Score, jitter, reward, tally
+from quad_control.sim.integrator import physics_step
+from quad_control.trajectory.knots import KNOT_NS, Knot, Setpoint, interpolate
+from quad_control.vehicle.airframe import Airframe, Sticks
+from quad_control.vehicle.autopilot import AutopilotState, autopilot_step, means_hover
+from quad_control.vehicle.body import Body, Drift, Physics, drift_of
+from quad_control.vehicle.rotors import rotor_speeds
+from quad_control.vehicle.sensors import sense
+from quad_control.wind.models import KNOT_TICKS, Field, Turbulence, air_knot, rate_disturbance
+
+LINE = 64  # slots in a delay line: a power of two, past MAX_DELAY
+BODY = len(leaves(Body()))
+
+
+class Lane(NamedTuple):
+    """One flight. The fields up to `air` are what a trace records."""
+
+    body: Body
+    sensed: Body
+    command: Vec4
+    air: Vec3
+    arrived: Vec4  # the command, after the link's delay
+    speeds: Vec4
+    wanted: Vec4
+    activity: Vec4  # each rotor's commanded thrust, or cmd_vel
+    drift: Drift
+    turbulence: Turbulence
+    air_before: Vec3
+    air_after: Vec3
+    ahead: Setpoint
+    autopilot: AutopilotState
+    score: Score
+    seed: float
+    sensor_ticks: float
+    link_ticks: float
+    airframe: Airframe
+    physics: Physics
+    sticks: Sticks
+    field: Field
+    gains: Any
+    state: Any
+
+
+@kernel
+def _knot(knots: np.ndarray, index: int) -> Knot:
+    k = knots
+    return Knot(
+        (k[index, 0, 0], k[index, 0, 1], k[index, 0, 2], k[index, 0, 3]),
+        (k[index, 1, 0], k[index, 1, 1], k[index, 1, 2], k[index, 1, 3]),
+        (k[index, 2, 0], k[index, 2, 1], k[index, 2, 2], k[index, 2, 3]),
+    )
+
+
+@kernel
+def setpoint_at(knots: np.ndarray, stamp: int) -> Setpoint:
+    index, last = stamp // KNOT_NS, len(knots) - 1
+    start, end = _knot(knots, min(index, last)), _knot(knots, min(index + 1, last))
+    return interpolate(start, end, KNOT_NS / SECOND, (stamp - index * KNOT_NS) / SECOND)
+
+
+@kernel
+def _delay(
+    work: np.ndarray, line: np.ndarray, tick: int, source: int, target: int, delays: int, lanes: int
+) -> None:
+    """Put the rows at `source` into a delay line, and each lane's own past into the rows at `target`."""
+    rows = line.shape[1]
+    for row in range(rows):
+        for lane in range(lanes):
+            line[tick % LINE, row, lane] = work[np.uintp((source + row) * LANES + lane)]
+    for lane in range(lanes):
+        slot = np.uintp((tick - int(work[delays * LANES + lane])) & (LINE - 1))
+        for row in range(rows):
+            work[np.uintp((target + row) * LANES + lane)] = line[slot, row, lane]
+
+
+def closed_loop(law: Law, layout: Lane) -> Callable[..., None]:
+    """The compiled function that flies one block of lanes with `law`. Only the types in `layout` count."""
+    name, by_wrench, start, step, lookahead, attitude = law
+    body_row, sensed_row, command_row, arrived_row, sensor_ticks, link_ticks = (
+        offset(layout, field)
+        for field in ("body", "sensed", "command", "arrived", "sensor_ticks", "link_ticks")
+    )
+
+    def fly(
+        work: np.ndarray,
+        lanes: int,
+        knots: np.ndarray,
+        breeze: np.ndarray,
+        ticks: int,
+        scored_from: int,
+        drifts: bool,
+        trace: np.ndarray,
+    ) -> None:
+        past, link = np.empty((LINE, BODY, LANES)), np.zeros((LINE, 4, LANES))
+        for slot in range(LINE):
+            _delay(work, past, slot, body_row, sensed_row, sensor_ticks, lanes)
+        for lane in range(lanes):
+            gains, field, seed = (
+                get(work, lane, layout, "gains"),
+                get(work, lane, layout, "field"),
+                get(work, lane, layout, "seed"),
+            )
+            sensed = sense(
+                get(work, lane, layout, "airframe").sensor, get(work, lane, layout, "body"), seed, 0
+            )
+            put(work, lane, layout, "state", start(gains, sensed, setpoint_at(knots, 0), ZERO4))
+            air, turbulence = air_knot(field, get(work, lane, layout, "turbulence"), seed, 0)
+            put(work, lane, layout, "air_after", air)
+            put(work, lane, layout, "turbulence", turbulence)
+
+        for tick in range(ticks):
+            now = setpoint_at(knots, tick * TICK_NS)
+            if tick % KNOT_TICKS == 0:
+                for lane in range(lanes):
+                    field, seed = get(work, lane, layout, "field"), get(work, lane, layout, "seed")
+                    air, turbulence = air_knot(
+                        field, get(work, lane, layout, "turbulence"), seed, tick + KNOT_TICKS
+                    )
+                    put(work, lane, layout, "air_before", get(work, lane, layout, "air_after"))
+                    put(work, lane, layout, "air_after", air)
+                    put(work, lane, layout, "turbulence", turbulence)
+            if drifts:
+                for lane in range(lanes):
+                    rates = rate_disturbance(
+                        get(work, lane, layout, "field"), get(work, lane, layout, "seed"), tick
+                    )
+                    put(work, lane, layout, "drift", drift_of(get(work, lane, layout, "body"), rates))
+
+            _delay(work, past, tick, body_row, sensed_row, sensor_ticks, lanes)
+            recorded = (breeze[tick, 0], breeze[tick, 1], breeze[tick, 2]) if len(breeze) else ZERO
+            for lane in range(lanes):
+                sensor, seed = get(work, lane, layout, "airframe").sensor, get(work, lane, layout, "seed")
+                put(
+                    work, lane, layout, "sensed", sense(sensor, get(work, lane, layout, "sensed"), seed, tick)
+                )
+                air = lerp(
+                    get(work, lane, layout, "air_before"),
+                    get(work, lane, layout, "air_after"),
+                    tick % KNOT_TICKS / KNOT_TICKS,
+                )
+                put(work, lane, layout, "air", add(air, recorded))
+
+            if not by_wrench:
+                ahead, known = now, 0.0
+                for lane in range(lanes):
+                    early = lookahead(get(work, lane, layout, "gains"))
+                    if early != known:
+                        ahead, known = setpoint_at(knots, tick * TICK_NS + round(early * SECOND)), early
+                    put(work, lane, layout, "ahead", ahead)
+            for lane in range(lanes):
+                sensed, ahead = get(work, lane, layout, "sensed"), get(work, lane, layout, "ahead")
+                gains, state = get(work, lane, layout, "gains"), get(work, lane, layout, "state")
+                command, state = step(
+                    gains, state, sensed, now, ahead, TICK, sensed.position[2] < GROUND_CLEARANCE
+                )
+                put(work, lane, layout, "command", command)
+                put(work, lane, layout, "state", state)
+
+            if not by_wrench:
+                _delay(work, link, tick, command_row, arrived_row, link_ticks, lanes)
+            counts = tick >= scored_from
+            for lane in range(lanes):
+                airframe, body = get(work, lane, layout, "airframe"), get(work, lane, layout, "body")
+                command = get(work, lane, layout, "command")
+                if by_wrench:
+                    wanted = rotor_speeds(airframe.rotor, command)
+                    a, b, c, d = wanted
+                    activity = (a * abs(a), b * abs(b), c * abs(c), d * abs(d))
+                else:
+                    sticks, arrived = get(work, lane, layout, "sticks"), get(work, lane, layout, "arrived")
+                    autopilot = get(work, lane, layout, "autopilot")
+                    wrench, autopilot = autopilot_step(
+                        airframe, sticks, autopilot, body, arrived, means_hover(arrived)
+                    )
+                    put(work, lane, layout, "autopilot", autopilot)
+                    wanted, activity = rotor_speeds(airframe.rotor, wrench), command
+                error = sub(body.position, xyz(now.position))
+                attitude_error, commanded_rate = attitude(get(work, lane, layout, "state"))
+                earned = reward(error, attitude_error, commanded_rate)
+                change = jitter(get(work, lane, layout, "activity"), activity) if tick else 0.0
+                put(
+                    work,
+                    lane,
+                    layout,
+                    "score",
+                    tally(get(work, lane, layout, "score"), body, error, earned, change, counts),
+                )
+                put(work, lane, layout, "wanted", wanted)
+                put(work, lane, layout, "activity", activity)
+            for lane in range(len(trace)):
+                for row in range(trace.shape[2]):
+                    trace[lane, tick, row] = work[row * LANES + lane]
+
+            for _ in range(SUBSTEPS):
+                for lane in range(lanes):
+                    physics, air, drift = (
+                        get(work, lane, layout, "physics"),
+                        get(work, lane, layout, "air"),
+                        get(work, lane, layout, "drift"),
+                    )
+                    body, speeds = get(work, lane, layout, "body"), get(work, lane, layout, "speeds")
+                    body, speeds = physics_step(
+                        physics, body, speeds, get(work, lane, layout, "wanted"), air, drift
+                    )
+                    put(work, lane, layout, "body", body)
+                    put(work, lane, layout, "speeds", speeds)
+
+    fly.__qualname__ = f"fly_{name}"  # names its entry in the cache
+    return compiled(fly)

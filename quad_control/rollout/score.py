@@ -1,0 +1,63 @@
+"""How well a flight went: the first paper's reward, the errors, and how hard the actuators worked."""
+
+import math
+from typing import NamedTuple
+
+from quad_control.core.kernel import kernel
+from quad_control.core.scalar import decay
+from quad_control.core.vectors import Vec3, Vec4, dot, up_axis
+from quad_control.vehicle.body import Body, crashing
+
+ATTITUDE_WEIGHT, RATE_WEIGHT = math.exp(-0.2), 0.2  # the paper's alpha 2 and alpha 3
+BEST_REWARD = 3 * (1 + ATTITUDE_WEIGHT + RATE_WEIGHT)
+UPSET = math.cos(math.radians(85))
+LOST = 100.0  # m off the path
+
+
+class Score(NamedTuple):
+    """Sums over the ticks that count. A crashed flight adds nothing more."""
+
+    ticks: float = 0.0
+    reward: float = 0.0
+    squared_error: float = 0.0
+    worst_squared_error: float = 0.0
+    squared_jitter: float = 0.0
+    crashed: bool = False
+
+
+@kernel
+def _closeness(v: Vec3) -> float:
+    return decay(abs(v[0])) + decay(abs(v[1])) + decay(abs(v[2]))
+
+
+@kernel
+def reward(error: Vec3, attitude_error: Vec3, commanded_rate: Vec3) -> float:
+    """Equation 28, summed over the axes: with norms it could not reach the paper's figures."""
+    return (
+        _closeness(error)
+        + ATTITUDE_WEIGHT * _closeness(attitude_error)
+        + RATE_WEIGHT * _closeness(commanded_rate)
+    )
+
+
+@kernel
+def jitter(before: Vec4, after: Vec4) -> float:
+    """The mean square of the step in four actuators' commands."""
+    a, b, c, d = after[0] - before[0], after[1] - before[1], after[2] - before[2], after[3] - before[3]
+    return 0.25 * (a * a + b * b + c * c + d * d)
+
+
+@kernel
+def tally(score: Score, body: Body, error: Vec3, earned: float, step: float, counts: bool) -> Score:
+    squared = dot(error, error)
+    sound = (squared < LOST * LOST) & (up_axis(body.attitude)[2] > UPSET)  # false for NaN too
+    crashed = score.crashed | crashing(body) | (not sound)
+    adds = counts & (not crashed)
+    return Score(
+        score.ticks + (1.0 if adds else 0.0),
+        score.reward + (earned if adds else 0.0),
+        score.squared_error + (squared if adds else 0.0),
+        max(score.worst_squared_error, squared if adds else 0.0),
+        score.squared_jitter + (step if adds else 0.0),
+        crashed,
+    )
