@@ -1,0 +1,81 @@
+"""The firmware and the vehicle behind a Wi-Fi link, in simulated time."""
+
+import math
+
+from quad_control.ardrone.emulator.channel import Channel
+from quad_control.ardrone.emulator.firmware import PERIOD, Firmware
+from quad_control.ardrone.emulator.settings import EmulatorSettings
+from quad_control.core.vectors import ZERO, Vec3
+from quad_control.sim.simulator import Simulator
+from quad_control.vehicle.airframe import Airframe, Sticks
+from quad_control.vehicle.body import Body
+
+Address = tuple[str, int]
+
+
+class Drone:
+    """Any thread may assign `settings`, `airframe` and `air`, and read `body` and `crashed`."""
+
+    def __init__(
+        self, settings: EmulatorSettings | None = None, airframe: Airframe | None = None, seed: int = 0
+    ) -> None:
+        self.settings, self.airframe = settings or EmulatorSettings(), airframe or Airframe()
+        self.air: Vec3 = ZERO  # m/s, in the frame of `body`
+        self.time = 0.0
+        self.simulator = Simulator(self.airframe, Sticks(), seed)
+        self.firmware = Firmware(self.simulator, self.settings)
+        self._uplink: Channel[bytes | Address] = Channel(2 * seed)  # commands, and senders of wake-ups
+        self._downlink: Channel[tuple[bytes, Address]] = Channel(2 * seed + 1)
+        self._client: Address | None = None
+        self._fitted: tuple[Airframe, float] | None = None
+        self._took_off = math.inf
+
+    @property
+    def body(self) -> Body:
+        return self.simulator.body
+
+    @property
+    def crashed(self) -> bool:
+        return self.simulator.crashed
+
+    def reboot(self) -> None:
+        """As after a battery swap."""
+        self.firmware = Firmware(self.simulator, self.settings, self.firmware.limits)
+
+    def send_commands(self, datagram: bytes) -> None:
+        self._uplink.send(self.time, datagram, self.settings)
+
+    def send_wake_up(self, sender: Address) -> None:
+        self._uplink.send(self.time, sender, self.settings)
+
+    def tick(self) -> list[tuple[bytes, Address]]:
+        """Advances by PERIOD. Returns the navdata packets that reach a client."""
+        settings, firmware = self.settings, self.firmware
+        self._share_delay(self.airframe, settings.delay)
+        into_blackout = self.time - self._took_off - settings.blackout_after
+        dark = settings.blackout or 0.0 <= into_blackout < settings.blackout_length
+        for arrival in self._uplink.arrivals(self.time):
+            if dark:
+                continue
+            if isinstance(arrival, bytes):
+                firmware.receive(arrival, settings)
+            else:
+                self._client = arrival
+                firmware.wake_up()
+        packet = firmware.tick(settings, self.air)
+        self.time += PERIOD
+        if firmware.flight.motors_on:
+            self._took_off = min(self._took_off, self.time)
+        if packet and self._client:
+            self._downlink.send(self.time, (packet, self._client), settings)
+        arrivals = self._downlink.arrivals(self.time)
+        return [] if dark else arrivals
+
+    def _share_delay(self, airframe: Airframe, delay: float) -> None:
+        """The airframe's `link_delay` includes the Wi-Fi, so the simulator applies only what is left."""
+        if self._fitted != (airframe, delay):
+            self._fitted = (airframe, delay)
+            rest = max(airframe.autopilot.link_delay - 2.0 * delay, 0.0)
+            self.simulator.airframe = airframe._replace(
+                autopilot=airframe.autopilot._replace(link_delay=rest)
+            )

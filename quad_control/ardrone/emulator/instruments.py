@@ -1,0 +1,83 @@
+"""What the drone reports of its motion, with the faults seen in a real flight (TU Delft, with mocap)."""
+
+import math
+import random
+from collections import deque
+
+from quad_control.ardrone.emulator.flight import Flight
+from quad_control.ardrone.emulator.settings import EmulatorSettings
+from quad_control.ardrone.navdata import Demo, Imu, Navdata
+from quad_control.core.euler import euler_angles, tilt_of
+from quad_control.core.scalar import GRAVITY, TAU, blend, wrap
+from quad_control.core.timing import TICK, ticks
+from quad_control.core.vectors import ZERO, Vec3, add, lerp, scale, sub, turn_flat, unrotate
+
+SONAR_LAG = 0.08  # s
+SEES_FLOOR = 0.27  # m
+SONAR_ON_FLOOR = 0.24  # m
+ACCELEROMETER_READING = 0.93
+ACCELEROMETER_NOISE, ALTITUDE_NOISE = 0.1, 0.002  # m/s², m
+GROUND_SPEED = 0.02  # m/s that spinning rotors put on the speed
+WANDER_PERIOD = 100.0  # s
+LEAN_FORGOTTEN = 0.3  # 1/s
+HOVER_PWM = 170
+
+
+class Instruments:
+    def __init__(self, seed: int) -> None:
+        self._noise = random.Random(seed).gauss
+        self._heights = deque([0.0], ticks(SONAR_LAG) + 1)
+        self._velocity = self._lean = ZERO
+        self._compass_time: float | None = None  # since the yaw jumped
+
+    def read(self, flight: Flight, settings: EmulatorSettings, air: Vec3) -> Navdata:
+        """Once per tick. The header and the clock are left to the caller."""
+        simulator, noise = flight.simulator, self._noise
+        true, sensed = simulator.body, simulator.measure()
+        self._heights.append(true.position[2])
+        height = self._heights[0]
+        altitude = height + noise(0.0, ALTITUDE_NOISE) if height > SEES_FLOOR else 0.0
+
+        roll, pitch, yaw = euler_angles(sensed.attitude, tilt_of(sensed.attitude))
+        sin, cos = math.sin(yaw), math.cos(yaw)
+        # The drone comes to take its lean into a steady wind for level.
+        per_speed = simulator.airframe.drag.linear / (simulator.airframe.mass * GRAVITY)
+        self._lean = lerp(
+            self._lean, scale(air, -per_speed) if altitude else ZERO, blend(LEAN_FORGOTTEN, TICK)
+        )
+        forward, left = turn_flat(self._lean[0], self._lean[1], -sin, cos)
+        yaw = wrap(yaw + self._yaw_error(settings, true.position[2]))
+        angles = (roll + math.atan(left), pitch - math.atan(forward), yaw)
+
+        if altitude or (self._compass_time is not None and height > 0.05):
+            vx, vy, _ = scale(sensed.velocity, settings.speed_reading)
+            velocity = (*turn_flat(vx, vy, -sin, cos), 0.0)
+        else:
+            velocity = (GROUND_SPEED * flight.motors_on, 0.0, 0.0)
+
+        force = add(scale(sub(true.velocity, self._velocity), 1.0 / TICK), (0.0, 0.0, GRAVITY))
+        self._velocity = true.velocity
+        shake = ACCELEROMETER_NOISE if flight.motors_on else 0.1 * ACCELEROMETER_NOISE
+        force = scale(unrotate(true.attitude, force), ACCELEROMETER_READING)
+        force = add(force, (noise(0.0, shake), noise(0.0, shake), noise(0.0, shake)))
+        rates = add(sensed.rates, (0.0, 0.0, math.radians(settings.gyro_bias)))
+
+        state = flight.control_state(settings.shifted_states)
+        return Navdata(
+            state=0,
+            sequence=0,
+            demo=Demo(state, int(flight.battery), angles, altitude, velocity),
+            imu=Imu(force, rates),
+            voltage=10.6 + 0.02 * flight.battery,
+            motors=(HOVER_PWM * flight.motors_on,) * 4,
+            sonar=max(height, SONAR_ON_FLOOR),
+        )
+
+    def _yaw_error(self, settings: EmulatorSettings, height: float) -> float:
+        if self._compass_time is None:
+            if height < SEES_FLOOR:
+                return 0.0
+            self._compass_time = 0.0
+        self._compass_time += TICK
+        wander = settings.yaw_drift * math.sin(TAU * self._compass_time / WANDER_PERIOD)
+        return math.radians(settings.yaw_jump + wander)
