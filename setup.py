@@ -8,7 +8,6 @@ from setuptools import find_packages, setup
 
 PACKAGE = "quad_control"
 SHARE = f"share/{PACKAGE}"
-NODES = ["mission", "pid", "backstepping", "wind", "plant", "recorder"]
 MESSAGES = ["diagnostic", "geometry", "nav", "sensor", "std", "trajectory", "visualization"]
 
 setup(
@@ -25,6 +24,7 @@ setup(
         (f"{SHARE}/config", glob("config/*.*")),
         (f"{SHARE}/config/vehicles", glob("config/vehicles/*")),
         (f"{SHARE}/worlds", glob("worlds/*")),
+        (f"lib/{PACKAGE}", glob("libexec/*")),
     ],
     install_requires=[
         "cma>=3.3",

@@ -24,9 +24,9 @@ class Limits(NamedTuple):
     navdata_demo: Annotated[bool, Spec("Navdata at 15 Hz, not 200 Hz")] = False
     outdoor: Annotated[bool, Spec("Turn on the drone's wind estimator")] = False
     flight_without_shell: Annotated[bool, Spec("The indoor hull is off")] = False
-    euler_angle_max: Annotated[float, Spec("Tilt at full stick", "rad", 0.01, 0.52)] = 0.20944
-    control_vz_max: Annotated[float, Spec("Climb rate at full stick", "mm/s", 200, 2000)] = 700.0
-    control_yaw: Annotated[float, Spec("Turn rate at full stick", "rad/s", 0.7, 6.11)] = 1.74533
+    euler_angle_max: Annotated[float, Spec("Tilt at full stick", "rad", 0.01, 0.52, fixed=True)] = 0.20944
+    control_vz_max: Annotated[float, Spec("Climb rate at full stick", "mm/s", 200, 2000, fixed=True)] = 700.0
+    control_yaw: Annotated[float, Spec("Turn rate at full stick", "rad/s", 0.7, 6.11, fixed=True)] = 1.74533
     altitude_max: Annotated[float, Spec("The drone climbs no higher", "mm", 500, 100_000)] = 3000.0
     altitude_min: Annotated[float, Spec("The drone sinks no lower", "mm", 0, 500)] = 50.0
     ultrasound_freq: Annotated[int, Spec("Sonar channel; neighbours need different ones", "", 7, 8)] = 8

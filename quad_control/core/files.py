@@ -2,6 +2,7 @@
 
 import os
 import sys
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import yaml
 from quad_control.core.errors import InputError, unknown
 
 FORMAT_VERSION = 1  # of the YAML files: vehicles, gains and policies
+OUTPUTS = ("flight.mcap", "report.html", "result.json", "gains.yaml", "policy.yaml")
 MAX_YAML_BYTES = 2_000_000  # parsing runs at about 1 MB a second
 
 
@@ -69,6 +71,22 @@ def unused(path: Path) -> Path:
     """`path`, or the first of `name-2.ext`, `name-3.ext`, ... that does not exist."""
     candidates = (path.with_stem(f"{path.stem}-{n}") if n > 1 else path for n in count(1))
     return next(candidate for candidate in candidates if not candidate.exists())
+
+
+def new_folder(wanted: Path, marker: str) -> Path:
+    """`wanted`, or the first of `wanted-2`, `wanted-3`, ... that holds no earlier run. It gets the file `marker`."""
+    wanted = folder = wanted.resolve()
+    try:
+        for n in count(2):
+            folder.mkdir(parents=True, exist_ok=True)
+            if not any(any(folder.glob(pattern)) for pattern in OUTPUTS):
+                with suppress(FileExistsError):
+                    (folder / marker).touch(exist_ok=False)
+                    break
+            folder = wanted.with_name(f"{wanted.name}-{n}")
+    except OSError as error:
+        raise InputError(f"cannot write to the folder {folder}: {error.strerror}") from None
+    return folder
 
 
 def shipped(folder: str) -> Path:

@@ -8,7 +8,7 @@ validation and the docs' tables all come from here.
 """
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import Annotated, Any, NamedTuple, TypeVar, cast, get_args, get_origin, get_type_hints
 
@@ -91,7 +91,8 @@ def checked(name: str, parameter: Parameter, raw: Any) -> Value:
     """`raw` as the parameter's type: `2` and `"1e-3"` both give a float."""
     kind, spec, _ = parameter
     if spec.length:
-        if not isinstance(raw, list | tuple) or len(raw) != spec.length:
+        raw = raw.strip("[] ").split(",") if isinstance(raw, str) else raw
+        if not isinstance(raw, Sequence) or len(raw) != spec.length:
             raise InputError(f"{name} takes a list of {spec.length} numbers")
         element = Parameter(float, spec._replace(length=0), ())
         return tuple(cast(float, checked(name, element, item)) for item in raw)

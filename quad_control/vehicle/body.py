@@ -24,6 +24,7 @@ from quad_control.core.vectors import (
 from quad_control.vehicle.airframe import Airframe, Drag, Health
 from quad_control.vehicle.rotors import DIAGONAL
 
+LEG_SPREAD = 0.135  # m from the centre to a leg, along x and along y
 CRASH_SINK = 2.0  # m/s into the ground
 CRASH_SKID = 3.0  # m/s along it
 CRASH_UPRIGHT = 0.5  # the cosine of the tilt, 60°, at which a rotor is in it
@@ -107,6 +108,7 @@ def accelerations(physics: Physics, body: Body, speeds: Vec4, air: Vec3) -> tupl
 def crashing(body: Body) -> bool:
     """Whether it is about to meet the ground too fast, or has met it on its side."""
     height, (vx, vy, vz) = body.position[2], body.velocity
-    touching = height + 1.5 * TICK * vz < 0.005
+    up = up_axis(body.attitude)
+    touching = height + 1.5 * TICK * vz < 0.005 + LEG_SPREAD * (abs(up[0]) + abs(up[1]))
     too_fast = (vz < -CRASH_SINK) | (vx * vx + vy * vy > CRASH_SKID * CRASH_SKID)
-    return (touching & too_fast) | ((height < 0.25) & (up_axis(body.attitude)[2] < CRASH_UPRIGHT))
+    return (touching & too_fast) | ((height < 0.25) & (up[2] < CRASH_UPRIGHT))

@@ -1,0 +1,46 @@
+"""A control law in flight: it keeps the state and the time, and fades from old gains to new ones."""
+
+from typing import Any
+
+from quad_control.control.laws import Gains, law_of
+from quad_control.core.parameters import between
+from quad_control.core.timing import SECOND, TICK_NS
+from quad_control.core.vectors import Vec4
+from quad_control.trajectory.knots import Setpoint
+from quad_control.vehicle.body import Body
+
+FADE = 1.0  # s
+SHORTEST, LONGEST = 1e-3, 0.1  # s; the steps that a burst or a gap in odom is taken for
+
+
+class LiveController:
+    def __init__(self, gains: Gains) -> None:
+        self.state: Any = None
+        self._use(gains)
+        self._from = self._to = gains
+        self._faded, self._stamp = 1.0, 0
+
+    def _use(self, gains: Gains) -> None:
+        self.gains, self.law = gains, law_of(gains)
+        self.lookahead = self.law.lookahead(gains)
+
+    @property
+    def fading(self) -> bool:
+        return self._faded < 1.0
+
+    def fade_to(self, gains: Gains) -> None:
+        if gains != self._to:
+            self._from, self._to, self._faded = self.gains, gains, 0.0
+
+    def start(self, stamp: int, sensed: Body, now: Setpoint, applied: Vec4) -> None:
+        self._use(self._to)
+        self._faded, self._stamp = 1.0, stamp - TICK_NS
+        self.state = self.law.start(self.gains, sensed, now, applied)
+
+    def step(self, stamp: int, sensed: Body, now: Setpoint, ahead: Setpoint, grounded: bool) -> Vec4:
+        dt, self._stamp = min(max((stamp - self._stamp) / SECOND, SHORTEST), LONGEST), stamp
+        if self.fading:
+            self._faded += dt / FADE
+            self._use(between(self._from, self._to, self._faded) if self.fading else self._to)
+        command, self.state = self.law.step(self.gains, self.state, sensed, now, ahead, dt, grounded)
+        return command

@@ -1,0 +1,53 @@
+"""Our records as the key-value pairs of a DiagnosticArray. It takes rclpy's messages and rosbags' alike."""
+
+import json
+from functools import cache
+from typing import Any, NamedTuple, get_type_hints
+
+from quad_control.core.parameters import Table
+from quad_control.core.timing import SECOND
+
+_hints = cache(get_type_hints)
+
+
+class Notice(NamedTuple):
+    """On `events`: something that a node told the user, or a change of its parameters."""
+
+    stamp: int
+    node: str
+    text: str
+    changes: dict[str, Any]
+
+
+class Task(NamedTuple):
+    """On `task`: how the tuner or the learner is doing."""
+
+    stamp: int
+    phase: str
+    share: float = 0.0
+    finished: bool = False
+    outcome: str = ""  # if it did not complete
+    result: dict[str, Any] | None = None  # keys for result.json
+    details: dict[str, Any] | None = None  # for the report
+
+
+def stamp_of(time: Any) -> int:
+    """A builtin_interfaces Time or Duration, in nanoseconds."""
+    return int(time.sec * SECOND + time.nanosec)
+
+
+def pairs_of(record: Any) -> list[tuple[str, str]]:
+    """Text stays as it is, and the rest is JSON, which keeps every bit of a float. The header has the stamp."""
+    fields = zip(record._fields[1:], record[1:], strict=True)
+    return [(key, str(value) if isinstance(value, str) else json.dumps(value)) for key, value in fields]
+
+
+def record_of(kind: type[Table], message: Any) -> Table:
+    hints = _hints(kind)
+    fields: dict[str, Any] = {"stamp": stamp_of(message.header.stamp)}
+    for pair in message.status[0].values:
+        if hint := hints.get(pair.key):
+            is_text = isinstance(hint, type) and issubclass(hint, str)
+            value = hint(pair.value) if is_text else json.loads(pair.value)
+            fields[pair.key] = tuple(value) if isinstance(value, list) else value
+    return kind(**fields)

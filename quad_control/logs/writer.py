@@ -1,0 +1,45 @@
+"""Writing flight.mcap: the ROS 2 profile, with CDR messages and their schemas."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from mcap.writer import Writer
+from rosbags.typesys import Stores, get_typestore
+
+from quad_control import __version__
+
+LOG_FORMAT = 1
+METADATA = "quad_control"
+
+
+class LogWriter:
+    def __init__(self, path: Path) -> None:
+        self._file = path.open("xb")
+        self._writer = Writer(self._file)
+        self._writer.start("ros2", f"quad_control {__version__}")
+        self._types = get_typestore(Stores.ROS2_JAZZY)
+        self._schemas: dict[str, int] = {}
+        self._channels: dict[str, int] = {}
+        self.describe(format_version=LOG_FORMAT, version=__version__)
+
+    def describe(self, **facts: Any) -> None:
+        """Add to what the log says of the flight as a whole."""
+        self._writer.add_metadata(METADATA, {key: json.dumps(value) for key, value in facts.items()})
+
+    def write(self, topic: str, kind: str, stamp: int, data: bytes) -> None:
+        if topic not in self._channels:
+            if kind not in self._schemas:
+                definition, _ = self._types.generate_msgdef(kind, ros_version=2)
+                self._schemas[kind] = self._writer.register_schema(kind, "ros2msg", definition.encode())
+            self._channels[topic] = self._writer.register_channel(
+                topic, "cdr", self._schemas[kind], {"offered_qos_profiles": ""}
+            )
+        self._writer.add_message(self._channels[topic], stamp, data, stamp)
+
+    def flush(self) -> None:
+        self._writer.flush()
+
+    def close(self) -> None:
+        with self._file:
+            self._writer.finish()

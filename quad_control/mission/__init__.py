@@ -1,0 +1,1 @@
+"""What to fly and when: take-off, the route, goals and landing."""

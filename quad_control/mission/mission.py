@@ -1,0 +1,203 @@
+"""The mission: it answers each of the plant's statuses with a reference, a request and the outcome so far."""
+
+import math
+from collections.abc import Sequence
+from typing import Annotated, NamedTuple
+
+from quad_control.core.errors import InputError
+from quad_control.core.parameters import INLINE, Spec
+from quad_control.core.timing import SECOND, STATUS_NS
+from quad_control.core.vectors import Vec4
+from quad_control.mission.itinerary import BLOCK, HORIZON, Itinerary, resumed
+from quad_control.safety.fence import Brakes, trespass
+from quad_control.safety.status import State, Status
+from quad_control.trajectory.curve import Curve, hold
+from quad_control.trajectory.knots import Knot
+from quad_control.trajectory.limits import MAX_COORDINATE, MAX_DURATION, Limits
+from quad_control.trajectory.moves import move, stop
+from quad_control.trajectory.route import CLEARANCE, Plan, RouteOptions, plan
+from quad_control.vehicle.orders import TAKEOFF_HEIGHT
+
+SETTLE = 1.0  # s of rest before and after the route
+REACTION = 3 * STATUS_NS  # a new goal takes effect this late, since the controller looks ahead
+SINK, PRESS = 0.5, 0.3  # m/s of a landing by reference, which ends this many metres under the ground
+
+
+class MissionSettings(NamedTuple):
+    trajectory: Annotated[str, Spec("A built-in shape or a file; empty to wait for goals", fixed=True)] = (
+        "figure8"
+    )
+    duration: Annotated[
+        float, Spec("How long to follow it; 0 for its own length", "s", 0, MAX_DURATION, fixed=True)
+    ] = 0.0
+    route: Annotated[RouteOptions, INLINE] = RouteOptions()
+
+
+class Manner(NamedTuple):
+    autostart: bool = True  # take off unasked, and end the stack after landing
+    repeat: bool = False  # fly the trajectory again and again, and stay up after a goal
+    own_hover: bool = False  # with nothing to follow, the autopilot holds it better than a controller can
+
+
+class Progress(NamedTuple):
+    stamp: int
+    phase: str  # waiting, taking_off, transit, following, holding, paused, landing or done
+    request: str  # to the plant: takeoff, follow, hover, land, stop or none
+    outcome: str = ""
+    share: float = 0.0  # of the route that is behind
+    time_scale: float = 1.0
+
+
+def planned(settings: MissionSettings, limits: Limits) -> Plan | None:
+    return (
+        plan(settings.trajectory, limits, settings.route, settings.duration) if settings.trajectory else None
+    )
+
+
+def approach(start: Knot, goal: Vec4, limits: Limits) -> list[tuple[Curve, str]]:
+    """From the ground, straight up first; then to `goal`."""
+    x, y, z, yaw = start.position
+    legs = []
+    if z < CLEARANCE:
+        above = math.hypot(goal[0] - x, goal[1] - y) < 0.05
+        top = (x, y, max(goal[2], 0.5) if above else TAKEOFF_HEIGHT, yaw)
+        legs.append((move(Knot(start.position), [top], limits), "taking_off"))
+        start = Knot(top)
+    return [*legs, (move(start, [goal], limits), "transit")]
+
+
+class Mission:
+    def __init__(self, settings: MissionSettings, limits: Limits, brakes: Brakes, manner: Manner) -> None:
+        self.limits, self._brakes, self._manner = limits, brakes, manner
+        self.plan = planned(settings, limits)
+        self.busy = False  # a tuner or a learner needs the flight to go on
+        self._status = Status(0)
+        self._prepare()
+
+    def _prepare(self) -> None:
+        self._route = self.plan.curve if self.plan else None  # what is still to be flown
+        self._followed = 0.0  # s of it
+        self._goals: Sequence[Vec4] = ()
+        self._itinerary: Itinerary | None = None
+        self._flown = self._finished = self._descending = False
+
+    def go(self, goals: Sequence[Vec4]) -> None:
+        """Leave the route for these. A NaN yaw, or a height of 0, keeps the present one."""
+        status = self._status
+        if status.state not in (State.TAKING_OFF, State.FLYING) or self._finished:
+            raise InputError(f"the vehicle is {'landing' if self._finished else status.state}")
+        if not goals or not all(abs(value) < MAX_COORDINATE for goal in goals for value in goal[:3]):
+            raise InputError("a goal needs finite coordinates")
+        start = self._itinerary.knot(status.stamp + REACTION) if self._itinerary else Knot(status.pose)
+        _, _, height, heading = start.position
+        goals = [
+            (x, y, z or max(height, CLEARANCE), heading if math.isnan(yaw) else yaw) for x, y, z, yaw in goals
+        ]
+        if min(goal[2] for goal in goals) < CLEARANCE:
+            raise InputError(f"a goal must be at least {CLEARANCE:g} m up")
+        if why := trespass(
+            move(start, goals, self.limits), self._brakes, status.fence_radius, status.ceiling
+        ):
+            raise InputError(f"it {why}")
+        self._route, self._goals = None, goals
+        if self._itinerary:
+            self._add_goals(self._itinerary, self._itinerary.cut(status.stamp + REACTION))
+
+    def update(self, status: Status) -> tuple[Progress, tuple[list[int], list[Knot]]]:
+        last, self._status = self._status, status
+        if status.episode != last.episode or (last.state.down and self._flown and not status.state.down):
+            self._prepare()
+        self._flown |= not status.state.down
+        if not status.engaged:
+            self._itinerary = None
+        elif not self._itinerary or status.engaged_at != last.engaged_at:
+            self._itinerary = self._begin(status)
+        phase = self._follow(self._itinerary, status) if self._itinerary else self._idle_phase(status)
+        block = self._itinerary.due(status.stamp) if self._itinerary else ([], [])
+        share = (
+            1.0 if self._finished else min(self._followed / self._route.duration, 1.0) if self._route else 0.0
+        )
+        scale = self.plan.time_scale if self.plan else 1.0
+        return Progress(
+            status.stamp, phase, self._request(status), self._outcome(status), share, scale
+        ), block
+
+    def _begin(self, status: Status) -> Itinerary:
+        itinerary, start = Itinerary(status.engaged_at), Knot(status.pose, (*status.velocity, 0.0))
+        if self._route and 0 < self._followed < self._route.duration - 0.1:
+            self._route, self._followed = resumed(self._route, self._followed), 0.0
+        if self._goals:
+            self._goals = self._goals[-1:] if self._followed else self._goals
+            self._add_goals(itinerary, start)
+        elif self._route and not self._followed:
+            self._add_route(itinerary, start, self._route)
+        elif status.pose[2] < CLEARANCE:
+            x, y, _, yaw = status.pose
+            itinerary.add(approach(start, (x, y, TAKEOFF_HEIGHT, yaw), self.limits)[0][0], "taking_off")
+        else:
+            itinerary.add(stop(start, self.limits), "transit")
+        return itinerary
+
+    def _add_route(self, itinerary: Itinerary, start: Knot, route: Curve) -> None:
+        for curve, phase in approach(start, route.knot(0.0).position, self.limits):
+            itinerary.add(curve, phase, SETTLE if phase == "transit" else 0.0)
+        itinerary.add(route, "following")
+        itinerary.add(hold(route.states[-1, 0], SETTLE), "holding")
+
+    def _add_goals(self, itinerary: Itinerary, start: Knot) -> None:
+        itinerary.add(move(start, self._goals, self.limits), "following", SETTLE)
+
+    def _follow(self, itinerary: Itinerary, status: Status) -> str:
+        now = status.stamp
+        if status.state is State.LANDING and not self._descending:
+            self._descending = True
+            braking = stop(itinerary.cut(now + REACTION), self.limits)
+            x, y, _, yaw = (rest := braking.knot(braking.duration)).position
+            itinerary.add(braking, "landing")
+            itinerary.add(move(rest, [(x, y, -PRESS, yaw)], self.limits._replace(climb=SINK)), "landing")
+        if self._descending:
+            return "landing"
+        stays_up = self._manner.repeat or self.busy
+        if stays_up and self._route and self.plan and itinerary.end <= now + HORIZON + BLOCK:
+            self._route = self.plan.curve
+            self._add_route(itinerary, itinerary.knot(itinerary.end), self._route)
+        leg = itinerary.leg_at(now)
+        if leg.phase == "following":
+            self._followed = (min(now, leg.end) - leg.start) / SECOND + 1e-9
+        elif leg.phase == "transit" and stays_up:
+            self._followed = 0.0
+        if now < itinerary.end:
+            return leg.phase
+        self._finished = not stays_up and (self._manner.autostart or self._route is not None)
+        return "holding"
+
+    def finish(self) -> None:
+        """The tuner or learner is done, so the rest of the route is not needed."""
+        self.busy = False
+        if self._itinerary and not self._manner.repeat and not self._descending:
+            self._route = None
+            self._itinerary.add(
+                stop(self._itinerary.cut(self._status.stamp + REACTION), self.limits), "holding"
+            )
+
+    def _idle_phase(self, status: Status) -> str:
+        if status.state.down:
+            return "done" if self._flown else "waiting"
+        if status.state is State.FLYING:
+            return "paused" if self._route or self._goals else "holding"
+        return str(status.state)
+
+    def _request(self, status: Status) -> str:
+        if status.state.down and self._manner.autostart:
+            return "stop" if self._flown else "takeoff"
+        if self._finished and not status.state.down:
+            return "land"
+        return "hover" if self._manner.own_hover and not (self._route or self._goals) else "follow"
+
+    def _outcome(self, status: Status) -> str:
+        if not (status.ended or (self._flown and status.state.down)):
+            return ""
+        open_ended = self._manner.repeat or not self._manner.autostart
+        if status.reason and not (status.reason == "interrupted" and (open_ended or self._finished)):
+            return status.reason
+        return "completed" if self._finished or (open_ended and not self.busy) else "landed_early"

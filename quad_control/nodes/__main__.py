@@ -1,0 +1,44 @@
+"""`python -m quad_control.nodes NAME`, and `ros2 run quad_control NAME`."""
+
+import ctypes
+import os
+import signal
+import sys
+from importlib import import_module
+
+from quad_control.core.errors import InputError
+from quad_control.nodes import signals
+
+PR_SET_PDEATHSIG = 1
+
+
+def main(name: str) -> int:
+    signals.install()  # before the slow imports, so that an early Ctrl-C gives no traceback
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGTERM)
+    if os.environ.get("QUAD_PARENT", str(os.getppid())) != str(os.getppid()):
+        return 1
+
+    import rclpy
+    from rclpy.signals import SignalHandlerOptions
+
+    from quad_control.nodes.node import StackNode
+    from quad_control.stack.registry import discovery_range
+
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = (
+        os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] if "QUAD_PARENT" in os.environ else discovery_range()
+    )
+    module = import_module(f"quad_control.nodes.{name}")
+    # rclpy's own handlers would shut the context down before a drone could be landed.
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        module.run(StackNode(name))
+    except InputError as error:
+        print(f"{name}: {error}", file=sys.stderr)
+        return 2
+    finally:
+        rclpy.shutdown()
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1]))

@@ -1,0 +1,144 @@
+"""What every node has: parameters, topics, a voice, and its place in the start and the end of a flight."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.node import Node
+from std_msgs.msg import Header
+
+from quad_control.core.errors import InputError
+from quad_control.core.events import parse_events
+from quad_control.core.timing import SECOND
+from quad_control.logs.records import Notice, record_of
+from quad_control.nodes import signals
+from quad_control.nodes.messages import header, record_message
+from quad_control.nodes.parameters import Parameters
+from quad_control.nodes.wiring import LATCHED, POLL, Wiring
+from quad_control.safety.status import Status
+
+STARTUP = 60.0  # s for every node to appear
+SILENCE = 5.0  # s after which a node counts as lost; DDS may take 3 s to resend a message
+PARTING = 1.5  # s that a node which was told to end waits for a silent plant
+FIRST = "parameters"  # the text of the notice with which a node reports all its values
+
+
+class Patience:
+    """Counts waiting, but not a stall of this process: then the others have most likely stalled too."""
+
+    def __init__(self) -> None:
+        self.waited, self._last = 0.0, time.monotonic()
+
+    def over(self, limit: float) -> bool:
+        now = time.monotonic()
+        self.waited, self._last = self.waited + min(now - self._last, 5 * POLL), now
+        return self.waited > limit
+
+
+class StackNode:
+    def __init__(self, name: str) -> None:
+        self.name, self.ros = name, Node(name)
+        self.now = 0  # the stamp of the tick at hand
+        self.on_change: Callable[[dict[str, Any], bool], None] = lambda changes, by_user: None
+        self.parameters = Parameters(self.ros, name, self._changed)
+        self.session = self.parameters.session
+        self.wiring = Wiring(self.ros, self.session.nodes)
+        prefix = f"{self.ros.get_namespace()}/".lstrip("/")
+        self.odom_frame, self.body_frame = f"{prefix}odom", f"{prefix}base_link"
+        self._notices = self.wiring.publisher("events", DiagnosticArray, ["recorder"])
+        self._heartbeat = self.wiring.publisher("heartbeat", Header, qos=LATCHED)
+        self._events = parse_events(self.parameters.settings.common.events)
+        touched = {name.lower() for event in self._events for name in event.changes}
+        self._before_events = {
+            key: value for key, value in self.parameters.settings.values().items() if key in touched
+        }
+        self._next_event = self._episode = 0
+        self._said: dict[str, float] = {}
+
+    @property
+    def settings(self) -> Any:
+        return self.parameters.settings.own
+
+    def say(self, text: str, *, every: float = 0.0) -> None:
+        """Tell the user and the log. With `every`, the same words wait that many seconds."""
+        if every:
+            if time.monotonic() < self._said.get(text, 0.0):
+                return
+            self._said[text] = time.monotonic() + every
+        self.ros.get_logger().warning(text)
+        self._notify(text, {})
+
+    def _notify(self, text: str, changes: dict[str, Any]) -> None:
+        self._notices.publish(record_message(Notice(self.now, self.name, text, changes), self.name, text))
+
+    def _changed(self, changes: dict[str, Any], by_user: bool) -> None:
+        self._notify("set" if by_user else "changed", changes)
+        self.on_change(changes, by_user)
+
+    def run_events(self, stamp: int, episode: int) -> None:
+        """Apply the scenario's events that are due. A new episode undoes them, and runs them again."""
+        if episode != self._episode:
+            if self._next_event:
+                self.parameters.set(self._before_events)
+            self._episode, self._next_event = episode, 0
+        while self._next_event < len(self._events) and stamp - episode >= round(
+            self._events[self._next_event].time * SECOND
+        ):
+            self._next_event += 1
+            self.parameters.set(self._events[self._next_event - 1].changes)
+
+    def connect(self, waiting_for: Callable[[], list[str]] = list) -> bool:
+        """Wait until this node's topics are matched. False if it was told to end first."""
+        patience = Patience()
+        while missing := waiting_for() or self.wiring.unmatched():
+            if signals.received:
+                return False
+            if patience.over(STARTUP):
+                raise InputError(f"gave up after {STARTUP:g} s of waiting for: {', '.join(missing)}")
+            self.wiring.spin(0.005)
+        self._notify(FIRST, self.parameters.settings.values())
+        return True
+
+    def beat(self, stamp: int, reason: str = "") -> None:
+        """Tell the plant that this node has dealt with the status at `stamp`, and any reason to land."""
+        self._heartbeat.publish(
+            header(stamp, f"{self.name} {reason or 'interrupted' * signals.received}".strip())
+        )
+
+
+class Follower:
+    """The main loop of a node that answers the plant's statuses."""
+
+    def __init__(self, node: StackNode, on_status: Callable[[Status], object]) -> None:
+        self._node, self._on_status = node, on_status
+        self.status: Status | None = None
+        self.trouble = ""  # a reason for the plant to land
+        self._silence = Patience()
+        node.wiring.subscribe(
+            "status", DiagnosticArray, self._heard, [node.session.host], LATCHED, wakes=True
+        )
+
+    def _heard(self, message: DiagnosticArray) -> None:
+        self._silence = Patience()
+        status = record_of(Status, message)
+        if status != self.status:  # a plant that waits repeats itself, to show that it lives
+            self.status = status
+            self._node.now = max(self._node.now, status.stamp)
+            self._on_status(status)
+        self._node.beat(status.stamp, self.trouble)
+
+    def run(
+        self, each_turn: Callable[[], object] = lambda: None, on_ready: Callable[[], object] = lambda: None
+    ) -> None:
+        """Until the flight has ended, or the plant is lost."""
+        node = self._node
+        if not node.connect():
+            return
+        on_ready()
+        node.beat(0)
+        while not (self.status and self.status.ended):
+            node.wiring.spin()
+            each_turn()
+            if self._silence.over(PARTING if signals.received else SILENCE if self.status else 2 * STARTUP):
+                return

@@ -1,0 +1,102 @@
+"""A node's parameter table as ROS parameters."""
+
+import math
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any
+
+from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor, SetParametersResult
+from rclpy.parameter import Parameter as RosParameter
+
+from quad_control.core.errors import InputError
+from quad_control.core.parameter_files import NOT_OURS
+from quad_control.core.parameters import Parameter, checked, describe, updated, values
+from quad_control.stack.session import PREFIX, Session
+from quad_control.stack.settings import Common, changed, configure
+
+
+def _descriptor(parameter: Parameter, read_only: bool = False) -> ParameterDescriptor:
+    kind, spec, _ = parameter
+    limits = [f"one of: {', '.join(spec.choices)}"] * bool(spec.choices) + ["set at start only"] * spec.fixed
+    description = spec.description + (f" ({spec.unit})" if spec.unit else "")
+    descriptor = ParameterDescriptor(
+        description=description, additional_constraints="; ".join(limits), read_only=read_only
+    )
+    if kind is float and math.isfinite(spec.low):
+        descriptor.floating_point_range = [
+            FloatingPointRange(from_value=float(spec.low), to_value=float(spec.high))
+        ]
+    elif kind is int:
+        descriptor.integer_range = [IntegerRange(from_value=int(spec.low), to_value=int(spec.high))]
+    return descriptor
+
+
+def _plain(value: Any) -> Any:
+    return list(value) if isinstance(value, tuple) else value
+
+
+class Parameters:
+    """`on_change(changes, by_user)` is called between ticks, with what has changed."""
+
+    def __init__(self, ros: Any, name: str, on_change: Callable[[dict[str, Any], bool], None]) -> None:
+        given = {key: parameter.value for key, parameter in ros._parameter_overrides.items()}
+        shared = {key.removeprefix(PREFIX): value for key, value in given.items() if key.startswith(PREFIX)}
+        self.session = updated(Session(), shared)
+        self.settings = configure(
+            name, self.session, {key: value for key, value in given.items() if not key.startswith(NOT_OURS)}
+        )
+        self._ros, self._on_change, self._by_user = ros, on_change, True
+        self._table = describe(Common) | describe(type(self.settings.own))
+        declared = [
+            (key, _plain(value), _descriptor(self._table[key]))
+            for key, value in self.settings.values().items()
+        ]
+        declared += [
+            (PREFIX + key, value, _descriptor(describe(Session)[key], True))
+            for key, value in values(self.session).items()
+        ]
+        ros.declare_parameters("", declared, ignore_override=True)
+        ros.add_pre_set_parameters_callback(self._coerce)
+        ros.add_on_set_parameters_callback(self._check)
+        ros.add_post_set_parameters_callback(self._apply)
+
+    def set(self, changes: Mapping[str, Any]) -> None:
+        """A change that the node makes itself."""
+        self._by_user = False
+        try:
+            result = self._ros.set_parameters_atomically(
+                [RosParameter(key.lower(), value=_plain(value)) for key, value in changes.items()]
+            )
+        finally:
+            self._by_user = True
+        if not result.successful:
+            raise InputError(result.reason)
+
+    def _ours(self, parameters: list[RosParameter]) -> dict[str, Any]:
+        return {parameter.name: parameter.value for parameter in parameters if parameter.name in self._table}
+
+    def _coerce(self, parameters: list[RosParameter]) -> list[RosParameter]:
+        """rclpy refuses `2` and `1e-3` for a float. This also adds the changes that others imply."""
+        coerced = {parameter.name: parameter for parameter in parameters}
+        with suppress(InputError):  # then rclpy, or `_check`, says why
+            given = {key: checked(key, self._table[key], raw) for key, raw in self._ours(parameters).items()}
+            coerced |= {key: RosParameter(key, value=_plain(value)) for key, value in given.items()}
+            before, after = self.settings.values(), changed(self.settings, given).values()
+            coerced |= {
+                key: RosParameter(key, value=_plain(value))
+                for key, value in after.items()
+                if value != before[key]
+            }
+        return list(coerced.values())
+
+    def _check(self, parameters: list[RosParameter]) -> SetParametersResult:
+        try:
+            changed(self.settings, self._ours(parameters), running=True)
+        except InputError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        return SetParametersResult(successful=True)
+
+    def _apply(self, parameters: list[RosParameter]) -> None:
+        before, self.settings = self.settings.values(), changed(self.settings, self._ours(parameters))
+        if changes := {key: value for key, value in self.settings.values().items() if value != before[key]}:
+            self._on_change(changes, self._by_user)

@@ -1,0 +1,65 @@
+"""The loop of a plant that does not wait for anyone."""
+
+import time
+
+from std_msgs.msg import Header
+
+from quad_control.core.timing import SECOND, STATUS_NS, TICK
+from quad_control.nodes.node import SILENCE, Patience, StackNode
+from quad_control.nodes.warden import Warden
+from quad_control.safety.supervisor import Vitals
+from quad_control.vehicle.orders import Order
+
+
+class RealTimePlant(Warden):
+    def __init__(
+        self, node: StackNode, *, controller_lifts: bool = False, controller_lands: bool = False
+    ) -> None:
+        super().__init__(node, controller_lifts=controller_lifts, controller_lands=controller_lands)
+        self._silence: dict[str, Patience] = {}
+        self._reported = 0.0
+
+    def stamp(self) -> int:
+        raise NotImplementedError
+
+    def vitals(self) -> Vitals:
+        raise NotImplementedError
+
+    def apply(self, order: Order) -> None:
+        raise NotImplementedError
+
+    def report(self) -> None:
+        """Whatever else goes out with each status."""
+
+    def seconds(self) -> float:
+        return time.monotonic()
+
+    def _on_heartbeat(self, beat: Header) -> None:
+        super()._on_heartbeat(beat)
+        self._silence[beat.frame_id.partition(" ")[0]] = Patience()
+
+    def run(self) -> None:
+        node = self.node
+        self._silence = {name: Patience() for name in self.others}
+        while not self.status.ended:
+            node.wiring.spin(TICK)
+            node.now = self.stamp()
+            self.episode = self.episode or node.now
+            node.run_events(node.now, self.episode)
+            for stamp in list(self.progress):
+                self.obey(self.progress.pop(stamp))
+            for name in self.others:
+                if self._silence[name].over(SILENCE) and name not in self.lost:
+                    self.lose(name)
+            vitals = self.vitals()
+            self.observe(vitals)
+            self.apply(self.supervisor.decide())
+            # By the steady clock when stamps stand still, and by stamps when they run faster.
+            if (
+                node.now - self.status.stamp >= STATUS_NS
+                or (self.seconds() - self._reported) * SECOND >= STATUS_NS
+            ):
+                self._reported = self.seconds()
+                self.publish_status(vitals)
+                self.report()
+        self.part()

@@ -1,0 +1,304 @@
+"""The ROS side of the safety code, which every plant shares: commands in, `status` out."""
+
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from geometry_msgs.msg import Twist, TwistStamped, WrenchStamped
+from sensor_msgs.msg import Joy
+from std_msgs.msg import Empty, Header
+from std_srvs.srv import Empty as EmptyService
+from std_srvs.srv import Trigger
+
+from quad_control.core.errors import InputError
+from quad_control.core.timing import SECOND
+from quad_control.core.vectors import ZERO4, heading
+from quad_control.logs.records import record_of, stamp_of
+from quad_control.mission.mission import Progress
+from quad_control.nodes import signals
+from quad_control.nodes.messages import fill_twist, record_message, restamp, wrench_of
+from quad_control.nodes.node import Patience, StackNode
+from quad_control.nodes.wiring import FOREIGN, LATCHED, STREAM
+from quad_control.safety.fence import Brakes
+from quad_control.safety.gamepad import Gamepad
+from quad_control.safety.status import State, Status
+from quad_control.safety.supervisor import Supervisor, Vitals
+from quad_control.trajectory.blocks import twist_of
+from quad_control.vehicle.autopilot import means_hover
+from quad_control.vehicle.orders import Mode, Order
+
+PREFLIGHT = 15.0  # s that a take-off waits for the pre-flight check to pass
+LAST_LANDING = 60.0  # s that an ending stack waits for the vehicle to come down
+FAREWELL = 2.0  # s for the others to confirm the last status
+
+
+class Warden:
+    """A plant subclasses it, and overrides what its vehicle does differently."""
+
+    def __init__(self, node: StackNode, *, controller_lifts: bool, controller_lands: bool = False) -> None:
+        self.node, session, wiring = node, node.session, node.wiring
+        self._ours = session.controller != "none"
+        brakes = Brakes.of(session.known_vehicle)
+        self.supervisor = Supervisor(
+            node.settings.safety,
+            brakes,
+            expects_commands=self._ours,
+            controller_lifts=controller_lifts,
+            controller_lands=controller_lands,
+        )
+        self.status = Status(0)
+        self.others = [name for name in session.nodes if name != node.name]
+        self.heard: dict[str, int] = {}  # the last status that each node has dealt with
+        self.lost: set[str] = set()
+        self.progress: dict[int, Progress] = {}  # the mission's answers that have not been acted on
+        self.answered = -1  # the stamp of the last stamped command
+        self.episode = self._handovers = 0
+        self._ending: Patience | None = None
+        self._takeoff: Patience | None = None
+        self._refusal = ""
+        self._gamepad, self._applied = Gamepad(), TwistStamped()
+        self._applied.header.frame_id = node.body_frame
+
+        self._status = wiring.publisher(
+            "status", DiagnosticArray, session.nodes if node.name == "mission" else self.others, LATCHED
+        )
+        self._cmd_applied = wiring.publisher("cmd_applied", TwistStamped, ["recorder"])
+        wiring.subscribe("heartbeat", Header, self._on_heartbeat, self.others, LATCHED, wakes=True)
+        wiring.subscribe(
+            "mission/status", DiagnosticArray, self._on_progress, ["mission"], LATCHED, wakes=True
+        )
+        ours = [session.controller]
+        # Best effort takes anyone's commands. Only lockstep cannot afford to lose one.
+        qos = STREAM if self._ours or session.lockstep else FOREIGN
+        wiring.subscribe(
+            "cmd_vel_stamped", TwistStamped, self._on_stamped, [] if session.wrench else ours, qos, wakes=True
+        )
+        if session.plant not in ("ardrone", "emulator"):
+            wiring.subscribe(
+                "cmd_wrench", WrenchStamped, self._on_wrench, ours if session.wrench else [], qos, wakes=True
+            )
+        wiring.subscribe("cmd_vel", Twist, self._on_plain, qos=FOREIGN, wakes=not session.lockstep)
+        wiring.subscribe(
+            "teleop/cmd_vel",
+            Twist,
+            lambda twist: self.supervisor.pilot(self.seconds(), twist_of(twist)),
+            qos=FOREIGN,
+            wakes=not session.lockstep,
+        )
+        wiring.subscribe("joy", Joy, self._on_joy, qos=FOREIGN, wakes=not session.lockstep)
+        actions = {
+            "teleop/release": self.supervisor.hand_back,
+            "ardrone/takeoff": self.ask_takeoff,
+            "ardrone/land": self.land,
+            "ardrone/reset": self._toggle_emergency,
+        }
+        for topic, action in actions.items():
+            wiring.subscribe(topic, Empty, lambda _, action=action: action())  # type: ignore[misc]
+        node.ros.create_service(
+            Trigger, "ardrone/cut_motors", lambda _, reply: _answer(reply, self.cut_motors())
+        )
+        node.ros.create_service(
+            Trigger, "ardrone/clear_emergency", lambda _, reply: _answer(reply, self.clear_emergency())
+        )
+        node.ros.create_service(EmptyService, "ardrone/flattrim", self._on_flat_trim)
+
+    # What a plant may override. Each returns its refusal in words, or None.
+
+    def seconds(self) -> float:
+        """The supervisor's clock."""
+        return self.node.now / SECOND
+
+    def takeoff(self) -> str | None:
+        if self.supervisor.state in (State.LANDING, State.EMERGENCY):
+            return f"the vehicle's state is {self.supervisor.state}"
+        self.supervisor.takeoff()
+        return None
+
+    def cut_motors(self) -> str | None:
+        self.supervisor.cut_motors()
+        return None
+
+    def clear_emergency(self) -> str | None:
+        if self.supervisor.state is State.EMERGENCY:
+            self.supervisor.state = State.LANDED
+        return None
+
+    def flat_trim(self) -> str | None:
+        return None
+
+    def accepts(self, stamp: int) -> bool:
+        """Whether a command with this stamp is recent enough."""
+        return True
+
+    # What comes in.
+
+    def ask_takeoff(self) -> None:
+        """It happens as soon as the pre-flight check passes, unless that takes too long."""
+        if self.supervisor.state is State.LANDED and not self._ending:
+            self._takeoff = self._takeoff or Patience()
+        elif self.supervisor.state is State.EMERGENCY:
+            self._refuse("the vehicle is in emergency: call ardrone/clear_emergency first")
+
+    def land(self) -> None:
+        self._takeoff = None
+        self.supervisor.land()
+
+    def _toggle_emergency(self) -> None:
+        """ardrone_autonomy's `reset`: it cuts the motors, or clears an emergency."""
+        if (
+            refusal := self.clear_emergency()
+            if self.supervisor.state is State.EMERGENCY
+            else self.cut_motors()
+        ):
+            self.node.say(refusal)
+
+    def _on_flat_trim(self, _: Any, reply: Any) -> Any:
+        if refusal := self.flat_trim():
+            self.node.say(f"no flat trim: {refusal}")
+        return reply
+
+    def _on_heartbeat(self, beat: Header) -> None:
+        name, _, reason = beat.frame_id.partition(" ")
+        self.heard[name] = stamp_of(beat.stamp)
+        if reason:
+            self.end(reason, f"{name} was told to end" if reason == "interrupted" else f"{name} cannot go on")
+
+    def _on_progress(self, message: DiagnosticArray) -> None:
+        progress = record_of(Progress, message)
+        self.progress[progress.stamp] = progress
+
+    def _on_stamped(self, message: TwistStamped) -> None:
+        if self.accepts(stamp := stamp_of(message.header.stamp)):
+            self.answered = stamp
+            self._steer(message.twist)
+
+    def _on_plain(self, twist: Twist) -> None:
+        if not (self._ours and self.supervisor.wanted):  # ours sends each command on both topics
+            self._steer(twist)
+
+    def _steer(self, twist: Twist) -> None:
+        # ardrone_autonomy's rule: a non-zero angular.x or .y means "level, but do not brake".
+        sticks = twist_of(twist)
+        hover = means_hover(sticks) and means_hover((twist.angular.x, twist.angular.y, 0.0, 0.0))
+        self.command(Mode.HOVER if hover else Mode.STICKS, sticks)
+
+    def _on_wrench(self, message: WrenchStamped) -> None:
+        self.answered = stamp_of(message.header.stamp)
+        self.command(Mode.WRENCH, wrench_of(message.wrench))
+
+    def command(self, mode: Mode, values: Any) -> None:
+        self.supervisor.command(self.seconds(), mode, values)
+
+    def _on_joy(self, joy: Joy) -> None:
+        gesture = self._gamepad.read(joy.axes, joy.buttons)
+        if gesture.sticks:
+            self.supervisor.pilot(self.seconds(), gesture.sticks)
+        actions = (self.ask_takeoff, self.land, self.supervisor.hand_back, self.cut_motors)
+        for asked, action in zip(gesture[1:], actions, strict=True):
+            if asked:
+                action()
+
+    def obey(self, progress: Progress) -> None:
+        self.supervisor.wanted = progress.request != "hover"
+        if progress.request == "takeoff":
+            self.ask_takeoff()
+        elif progress.request == "land":
+            self.land()
+        elif progress.request == "stop" and self.supervisor.state.down:
+            self.end()
+
+    # The flight's course.
+
+    def connect(self) -> bool:
+        """Wait for every node to confirm its topics. False if the stack was told to end first."""
+
+        def missing() -> list[str]:
+            if self.node.ros.count_publishers("status") > 1:
+                raise InputError(
+                    "another plant is running in this ROS domain and namespace: stop it, or use another namespace"
+                )
+            return [] if self._ending else [name for name in self.others if name not in self.heard]
+
+        return self.node.connect(missing)
+
+    def lose(self, name: str) -> None:
+        self.lost.add(name)
+        reason = f"{'controller' if name == self.node.session.controller else name}_lost"
+        self.supervisor.note(reason, detail := f"the {name} node fell silent")
+        self.supervisor.fail(reason, detail)
+
+    def end(self, reason: str = "", detail: str = "") -> None:
+        """Land if it flies, and then end the stack."""
+        self._ending, self._takeoff = self._ending or Patience(), None
+        self.supervisor.note(reason, detail)
+        self.supervisor.land()
+
+    def _refuse(self, why: str) -> None:
+        self._takeoff, self._refusal = None, why
+        self.node.say(f"no take-off: {why}")
+        if self.node.session.manner.autostart:
+            self.end("takeoff_refused", why)
+
+    def observe(self, vitals: Vitals) -> None:
+        supervisor = self.supervisor
+        if signals.received:
+            self.end("interrupted", "the stack was told to end")
+        elif self.lost and supervisor.state.down:
+            self.end()
+        if self._takeoff:
+            self._refusal = self.takeoff() or ""
+            if not self._refusal:
+                self._takeoff = None
+            elif self._takeoff.over(PREFLIGHT):
+                self._refuse(self._refusal)
+            elif self._takeoff.waited > 3.0:
+                self.node.say(f"waiting to take off: {self._refusal}", every=PREFLIGHT)
+        supervisor.safety = self.node.settings.safety
+        supervisor.observe(self.seconds(), vitals)
+
+    def publish_applied(self, order: Order) -> None:
+        fill_twist(self._applied.twist, order.command)
+        self._cmd_applied.publish(restamp(self._applied, self.node.now))
+
+    def publish_status(self, vitals: Vitals) -> None:
+        supervisor, last, body, now = self.supervisor, self.status, vitals.body, self.node.now
+        fresh, self._handovers = supervisor.handovers != self._handovers, supervisor.handovers
+        ended = bool(self._ending and (supervisor.state.down or self._ending.over(LAST_LANDING)))
+        if ended and not supervisor.state.down:
+            self.node.say("giving up: the vehicle has not confirmed its landing, and may still be in the air")
+        self.status = Status(
+            now,
+            supervisor.state,
+            supervisor.authority,
+            supervisor.reason,
+            self._refusal or supervisor.detail,
+            supervisor.engaged,
+            now if fresh else last.engaged_at,
+            self.episode,
+            (*body.position, heading(body.attitude)),
+            body.velocity,
+            supervisor.order.command if supervisor.order.mode is Mode.STICKS else ZERO4,
+            supervisor.safety.fence_radius,
+            supervisor.safety.ceiling,
+            ended,
+        )
+        if supervisor.reason not in ("", last.reason, "interrupted", "takeoff_refused"):
+            self.node.say(f"{supervisor.reason}: {supervisor.detail}")
+        self.repeat_status()
+
+    def repeat_status(self) -> None:
+        status = self.status
+        level = DiagnosticStatus.ERROR if status.reason else DiagnosticStatus.OK
+        self._status.publish(record_message(status, "plant", str(status.state), level))
+
+    def part(self) -> None:
+        """Stay until the others have the last status, since it leaves with this process."""
+        patience = Patience()
+        while not patience.over(FAREWELL) and any(
+            self.heard.get(name) != self.status.stamp for name in self.others if name not in self.lost
+        ):
+            self.node.wiring.spin()
+
+
+def _answer(reply: Any, refusal: str | None) -> Any:
+    reply.success, reply.message = refusal is None, refusal or ""
+    return reply

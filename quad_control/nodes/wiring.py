@@ -1,0 +1,87 @@
+"""A node's topics, and the loop that serves them.
+
+rclpy's executors rebuild a wait set of every entity for each callback, which costs more than a
+whole tick's maths. This loop waits on the few topics that set the pace and polls the rest.
+"""
+
+import time
+from collections.abc import Callable, Collection
+from typing import Any
+
+from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+
+from quad_control.core.timing import SECOND
+
+POLL = 0.02  # s between looks at services and at the topics that do not wake the loop
+STREAM = QoSProfile(depth=1000)  # more ticks than a simulator may run ahead of the recorder
+LATCHED = QoSProfile(depth=40, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+FOREIGN = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)  # matches any publisher
+
+
+class Wiring:
+    """`peers` are the nodes that run, so that an endpoint knows how many matches to wait for."""
+
+    def __init__(self, ros: Any, peers: Collection[str] = ()) -> None:
+        self._ros, self._peers = ros, set(peers)
+        self._waking: list[Any] = []
+        self._polled: list[Any] = []
+        self._needs: list[tuple[str, Callable[[], int], int]] = []
+        self._wait_set: Any = None
+        self._polled_at = 0.0
+
+    def publisher(self, topic: str, kind: type, to: Collection[str] = (), qos: Any = STREAM) -> Any:
+        publisher = self._ros.create_publisher(kind, topic, qos)
+        self._needs.append((topic, publisher.get_subscription_count, len(self._peers.intersection(to))))
+        return publisher
+
+    def subscribe(
+        self,
+        topic: str,
+        kind: type,
+        callback: Callable[[Any], object],
+        source: Collection[str] = (),
+        qos: Any = STREAM,
+        *,
+        wakes: bool = False,
+        raw: bool = False,
+    ) -> Any:
+        subscription = self._ros.create_subscription(kind, topic, callback, qos, raw=raw)
+        self._needs.append((topic, subscription.get_publisher_count, len(self._peers.intersection(source))))
+        (self._waking if wakes else self._polled).append(subscription)
+        self._wait_set = None
+        return subscription
+
+    def unmatched(self) -> list[str]:
+        return [topic for topic, count, needed in self._needs if needed and count() < needed]
+
+    def spin(self, timeout: float = POLL) -> None:
+        """Wait until a waking topic has messages, and hand them over."""
+        if self._wait_set is None:
+            self._wait_set = rclpy_implementation.WaitSet(
+                len(self._waking), 0, 0, 0, 0, 0, self._ros.context.handle
+            )
+        self._wait_set.clear_entities()
+        for subscription in self._waking:
+            self._wait_set.add_subscription(subscription.handle)
+        self._wait_set.wait(int(min(max(timeout, 0.0), POLL) * SECOND))
+        for index, subscription in enumerate(self._waking):
+            if self._wait_set.is_ready("subscription", index):
+                self.drain(subscription)
+        if time.monotonic() - self._polled_at >= POLL:
+            self.poll()
+
+    def poll(self) -> None:
+        self._polled_at = time.monotonic()
+        for subscription in self._polled:
+            self.drain(subscription)
+        for service in self._ros.services:
+            while (taken := service.handle.service_take_request(service.srv_type.Request))[1]:
+                request, header = taken
+                service.send_response(service.callback(request, service.srv_type.Response()), header)
+
+    @staticmethod
+    def drain(subscription: Any) -> None:
+        take, kind, raw = subscription.handle.take_message, subscription.msg_type, subscription.raw
+        while taken := take(kind, raw):
+            subscription.callback(taken[0])

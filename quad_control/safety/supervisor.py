@@ -1,0 +1,249 @@
+"""The flight state, who has authority, and the failsafes. The same for every plant."""
+
+import math
+from typing import Annotated, NamedTuple
+
+from quad_control.core.parameters import Spec
+from quad_control.core.scalar import clip, sincos
+from quad_control.core.vectors import ZERO4, Vec4, heading, turn_flat
+from quad_control.safety.fence import Brakes
+from quad_control.safety.status import Authority, State
+from quad_control.vehicle.autopilot import means_hover
+from quad_control.vehicle.body import Body
+from quad_control.vehicle.orders import Mode, Order
+
+# Seconds.
+STICKS_LIFE, WRENCH_LIFE, PILOT_LIFE = 0.25, 0.1, 0.5  # how long a command holds
+FIRST_COMMAND = 1.0  # how long a controller may take to begin
+ODOM_LIFE, ODOM_PATIENCE = 0.25, 3.0  # without a state estimate: hover, and then land
+TAKEOFF_PATIENCE = 20.0
+LIFTED = 0.2  # m; a controller's take-off is over
+
+HOVER = Order(Mode.HOVER)
+
+
+class Safety(NamedTuple):
+    fence_radius: Annotated[
+        float, Spec("It lands rather than go farther from the take-off point", "m", 0.5, 1000)
+    ] = 100.0
+    ceiling: Annotated[float, Spec("It lands rather than climb higher", "m", 1, 1000)] = 50.0
+    land_after: Annotated[float, Spec("How long a failsafe hovers before it lands", "s", 0, 60)] = 2.0
+
+
+class Vitals(NamedTuple):
+    body: Body  # as odom has it
+    state: State | None = None  # where the vehicle reports one of its own
+    risen: bool = False  # its autopilot has finished a take-off
+    down: bool = False  # it stands on the ground
+    crashed: bool = False
+    age: float = 0.0  # s, of `body`
+
+
+def sanitised(mode: Mode, command: Vec4) -> Order | None:
+    """None for a command that is not finite. cmd_vel is clipped."""
+    if not all(map(math.isfinite, command)):
+        return None
+    if mode is Mode.WRENCH:
+        return Order(mode, command)
+    x, y, z, yaw = (clip(share, -1.0, 1.0) for share in command)
+    return Order(mode, (x, y, z, yaw))
+
+
+class Supervisor:
+    """Tell it what happens, and for each order call `observe` and then `decide`. `now` is in seconds, on the plant's clock.
+
+    `expects_commands`: a controller is known to exist, so its silence is a fault even in a hover.
+    `controller_lifts`: take-off is the controller's job. `controller_lands`: so is all else, since
+    the vehicle has no autopilot.
+    """
+
+    def __init__(
+        self,
+        safety: Safety,
+        brakes: Brakes,
+        *,
+        expects_commands: bool,
+        controller_lifts: bool,
+        controller_lands: bool = False,
+    ) -> None:
+        self.safety, self._brakes = safety, brakes
+        self._expects_commands, self._lifts, self._lands = (
+            expects_commands,
+            controller_lifts,
+            controller_lands,
+        )
+        self.wanted = True  # whether there is a reference to follow
+        self.handovers = 0  # counts the times that the controller has had to start afresh
+        self._now, self._vitals = 0.0, Vitals(Body())
+        self.reset(State.LANDED)
+
+    def reset(self, state: State) -> None:
+        self.state, self.authority, self.order = state, Authority.HOVER, Order(Mode.OFF)
+        self.reason = self.detail = ""
+        self.engaged = False
+        self._command, self._commanded_at = HOVER, -math.inf
+        self._sticks: Vec4 | None = None  # the pilot's, while the pilot has taken over
+        self._piloted_at = self._engaged_at = -math.inf
+        self._rising_since = self._land_at = self._stale_since = math.inf
+        self._invalid = False
+
+    def takeoff(self) -> None:
+        if self.state is State.LANDED:
+            self.reset(State.TAKING_OFF)
+
+    def land(self, reason: str = "", detail: str = "") -> None:
+        """At once, whoever has authority."""
+        if not self.state.down:
+            self.note(reason, detail)
+            self.state = State.LANDING
+
+    def fail(self, reason: str, detail: str) -> None:
+        """Hover, then land. A pilot may take over, and then decides when to land."""
+        if self.state in (State.TAKING_OFF, State.FLYING):
+            self.note(reason, detail)
+            self._land_at = min(self._land_at, self._now + self.safety.land_after)
+
+    def note(self, reason: str, detail: str) -> None:
+        if not self.reason:
+            self.reason, self.detail = reason, detail
+
+    def cut_motors(self) -> None:
+        if not self.state.down:
+            self.note("motors_cut", "the user cut the motors")
+        self.state = State.EMERGENCY
+
+    def command(self, now: float, mode: Mode, command: Vec4) -> None:
+        order = sanitised(mode, command)
+        self._invalid = order is None
+        if order is None:
+            self._stale_since = min(self._stale_since, now)
+            return
+        if self._stale_since < math.inf:
+            # The reference has run on without the vehicle.
+            self._stale_since, self.handovers = math.inf, self.handovers + 1
+        self._command, self._commanded_at = order, now
+
+    def pilot(self, now: float, sticks: Vec4) -> None:
+        """The pilot keeps authority until `hand_back`."""
+        if self.state is State.FLYING and not self._lands:
+            order = sanitised(Mode.STICKS, sticks)
+            self._sticks, self._piloted_at = order.command if order else ZERO4, now
+
+    def hand_back(self) -> None:
+        if self._sticks is not None:
+            self._sticks, self._commanded_at = None, -math.inf
+
+    def observe(self, now: float, vitals: Vitals) -> None:
+        self._now, self._vitals = now, vitals
+        self._advance(vitals)
+        self._watch(vitals)
+        engaged = self._may_control(vitals)
+        if engaged and not self.engaged:
+            self.handovers += 1
+            self._engaged_at, self._commanded_at, self._stale_since = now, -math.inf, math.inf
+        self.engaged = engaged
+
+    def decide(self) -> Order:
+        self.authority, self.order = self._decide(self._vitals)
+        return self.order
+
+    def _advance(self, vitals: Vitals) -> None:
+        if vitals.crashed and not self.state.down:
+            # Whatever led to it, the crash is what the user must hear of.
+            self.detail = f"it hit the ground after: {self.detail}" if self.reason else "it hit the ground"
+            self.reason, self.state = "crashed", State.EMERGENCY
+        elif vitals.state is not None:
+            if self.state.down and not vitals.state.down:
+                self.reset(vitals.state)
+            if vitals.state.down or self.state is not State.LANDING:
+                self.state = vitals.state
+        elif self.state is State.TAKING_OFF:
+            if vitals.body.position[2] > LIFTED if self._lifts and self.wanted else vitals.risen:
+                self.state = State.FLYING
+        elif self.state is State.LANDING and vitals.down:
+            self.state = State.LANDED
+
+    def _watch(self, vitals: Vitals) -> None:
+        now = self._now
+        if self.state is State.TAKING_OFF:
+            self._rising_since = min(self._rising_since, now)
+            if now - self._rising_since > TAKEOFF_PATIENCE:
+                self.land("takeoff_failed", f"it did not reach a hover in {TAKEOFF_PATIENCE:g} s")
+        if vitals.age > ODOM_PATIENCE:
+            self.land("odom_lost", f"no state estimate for {ODOM_PATIENCE:g} s")
+        if self._sticks is not None:
+            self._stale_since = math.inf
+            return
+        if now > self._stale_since + self.safety.land_after:
+            if self._invalid:
+                self.land("invalid_command", "the controller's command is not finite")
+            else:
+                self.land("commands_stale", "the controller's commands stopped")
+        if now >= self._land_at:
+            self.land()
+        if self.state is State.FLYING and vitals.age <= ODOM_LIFE:
+            reach, height = self._brakes.stop(vitals.body.position, vitals.body.velocity)
+            if reach > self.safety.fence_radius:
+                self.fail("fence", f"it was about to pass fence_radius, {self.safety.fence_radius:g} m")
+            elif height > self.safety.ceiling:
+                self.fail("ceiling", f"it was about to pass the ceiling, {self.safety.ceiling:g} m")
+
+    def _may_control(self, vitals: Vitals) -> bool:
+        if self._lands:
+            return not self.state.down
+        in_air = self.state is State.FLYING or (self.state is State.TAKING_OFF and self._lifts)
+        return (
+            in_air
+            and self.wanted
+            and self._sticks is None
+            and self._land_at == math.inf
+            and vitals.age <= ODOM_LIFE
+        )
+
+    def _decide(self, vitals: Vitals) -> tuple[Authority, Order]:
+        if self.state.down:
+            return Authority.HOVER, Order(Mode.OFF)
+        if self.state is State.LANDING:
+            return Authority.FAILSAFE if self.reason else Authority.HOVER, Order(Mode.LAND)
+        if self.state is State.TAKING_OFF and not self.engaged:
+            return Authority.HOVER, Order(Mode.TAKE_OFF)
+        if vitals.age > ODOM_LIFE:
+            self._stale_since = math.inf
+            return Authority.FAILSAFE, HOVER
+        if self._sticks is not None:
+            fresh = self._now - self._piloted_at <= PILOT_LIFE
+            return Authority.PILOT, self._fenced(self._sticks if fresh else ZERO4, vitals.body)
+        if self._land_at < math.inf:
+            return Authority.FAILSAFE, HOVER
+        return self._controlled()
+
+    def _controlled(self) -> tuple[Authority, Order]:
+        life = WRENCH_LIFE if self._command.mode is Mode.WRENCH else STICKS_LIFE
+        if self._stale_since == math.inf:
+            if self._now - self._commanded_at < life:
+                return Authority.CONTROLLER, self._command
+            if self._commanded_at == -math.inf:
+                owed = (
+                    self.engaged and self._expects_commands and self._now - self._engaged_at > FIRST_COMMAND
+                )
+            else:
+                # Someone else's node that said "hover" and fell silent has got what it asked for.
+                owed = self._command.mode is not Mode.HOVER or (self.engaged and self._expects_commands)
+            if not owed:
+                return Authority.HOVER, HOVER
+            self._stale_since = self._now
+        return Authority.FAILSAFE, HOVER
+
+    def _fenced(self, sticks: Vec4, body: Body) -> Order:
+        """The pilot's sticks, less what would leave the fence."""
+        x, y, climb, turn = sticks
+        reach, height = self._brakes.stop(body.position, body.velocity)
+        if height > self.safety.ceiling:
+            climb = min(climb, 0.0)
+        if reach > self.safety.fence_radius:
+            east, north = turn_flat(x, y, *sincos(heading(body.attitude)))
+            (px, py, _), (vx, vy, _) = body.position, body.velocity
+            inwards = east * px + north * py < -0.5 * math.hypot(x, y) * math.hypot(px, py)
+            if not inwards or vx * px + vy * py > 0.2 * math.hypot(px, py):
+                return HOVER
+        return HOVER if means_hover((x, y, climb, turn)) else Order(Mode.STICKS, (x, y, climb, turn))

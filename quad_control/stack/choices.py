@@ -1,0 +1,204 @@
+"""From the user's options to a checked session and every node's parameters. Nothing is started or written."""
+
+import ipaddress
+from collections.abc import Mapping
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from quad_control.core.errors import InputError, unknown
+from quad_control.core.parameter_files import EVERY_NODE, params_path, read_parameters
+from quad_control.core.parameters import checked, describe, updated
+from quad_control.mission.mission import MissionSettings, approach, planned
+from quad_control.safety.fence import Brakes, trespass
+from quad_control.stack.options import READING
+from quad_control.stack.session import DRONES, NODES, SIMULATORS, Session
+from quad_control.stack.settings import Settings, configure
+from quad_control.trajectory.curve import joined
+from quad_control.trajectory.envelope import reference_limits
+from quad_control.trajectory.knots import Knot
+from quad_control.trajectory.shapes import SHAPES
+from quad_control.vehicle.file import load_vehicle, vehicle_path
+from quad_control.wind.source import wind_named
+
+Options = Mapping[str, Any]  # by name: text, a list of texts, or nothing where it was not given
+Changes = dict[str, dict[str, Any]]  # by node and parameter
+
+
+class Choices(NamedTuple):
+    session: Session
+    settings: dict[str, Settings]
+    notes: list[str]  # for the user
+
+
+def has_gazebo() -> bool:
+    return bool(find_spec("gz") and find_spec("gz.sim8") and find_spec("sdformat14"))
+
+
+def switch(options: Options, name: str) -> bool:
+    return bool(checked(f"--{name}", describe(Session)["gui"], options.get(name) or False))
+
+
+def choose(task: str, options: Options, *, launched: bool = False) -> Choices:
+    """`launched`: by `ros2 launch`, which flies in real time until it is stopped."""
+    notes: list[str] = []
+    session = _session(task, options, launched, notes)
+    changes = _changes(session, options, notes)
+
+    def settings_of(node: str) -> Settings:
+        try:
+            return configure(node, session, changes.get(node, {}))
+        except InputError as error:
+            raise InputError(f"{node}: {error}") from None
+
+    if "plant" in session.nodes:
+        # The controller's defaults and the reference's limits depend on what a full stick means.
+        session = session._replace(cmd_vel=settings_of("plant").own.sticks)
+    settings = {node: settings_of(node) for node in session.nodes}
+    if session.plant == "emulator" and settings["wind"].own.model.startswith("paper"):
+        raise InputError("the paper's rate disturbances need --plant gazebo or builtin")
+    return Choices(session, settings, notes + _route_notes(session, settings))
+
+
+def _session(task: str, options: Options, launched: bool, notes: list[str]) -> Session:
+    given = {
+        name: options[name] for name in ("plant", "controller", "seed", "ip", "gui") if options.get(name)
+    }
+    if "plant" not in given:
+        if "ip" in given:
+            raise InputError("--ip is for a real drone: add --plant ardrone")
+        given["plant"] = "gazebo" if has_gazebo() else "builtin"
+        notes.append(
+            f"plant: {given['plant']}"
+            + ("" if has_gazebo() else " (Gazebo's Python bindings are not installed)")
+        )
+    session = updated(Session(task, controller="pid" if task == "tune" else "backstepping"), given)
+    _check_plant(session)
+
+    name = str(options.get("vehicle") or session.vehicle)
+    vehicle = load_vehicle(name)
+    can = vehicle.takes_wrench and session.plant not in DRONES and session.controller != "pid"
+    command = str(options.get("command") or ("cmd_wrench" if can else "cmd_vel")).lower()
+    if command not in ("cmd_wrench", "cmd_vel"):
+        raise unknown("--command", command, ("cmd_wrench", "cmd_vel"))
+    if command == "cmd_wrench" and not can:
+        raise InputError(
+            f"{session.controller} cannot send cmd_wrench to this vehicle on --plant {session.plant}"
+        )
+
+    watched = (
+        launched or task == "start" or session.gui or switch(options, "rviz") or session.controller == "none"
+    )
+    speed = str(options.get("speed") or ("1" if watched or not session.lockstep else "max")).lower()
+    session = updated(session, {"speed": 0 if speed == "max" else speed})
+    if session.speed == 0 and speed != "max":
+        raise InputError("--speed must be above 0, or max")
+    if session.speed != 1 and not session.lockstep:
+        raise InputError(f"--plant {session.plant} runs in real time, so --speed does not apply")
+    return session._replace(
+        wrench=command == "cmd_wrench",
+        vehicle=name.lower() if vehicle_path(name).stem == name.lower() else str(vehicle_path(name)),
+        cmd_vel=vehicle.cmd_vel,
+        repeat=launched and task == "fly" and not options.get("duration"),
+    )
+
+
+def _check_plant(session: Session) -> None:
+    if session.plant == "gazebo" and not has_gazebo():
+        raise InputError(
+            "Gazebo's Python bindings (gz.sim8) are not installed: use ./run, or --plant builtin"
+        )
+    if session.gui and session.plant != "gazebo":
+        raise InputError(f"--gui shows Gazebo, and the plant is {session.plant}")
+    if session.plant == "ardrone":
+        check_address(session.ip)
+    elif session.ip:
+        raise InputError(f"--ip is for --plant ardrone, and the plant is {session.plant}")
+
+
+def check_address(ip: str) -> None:
+    if not ip:
+        raise InputError("--plant ardrone needs the drone's address: give --ip (ip:= in a launch file)")
+    try:
+        address = ipaddress.IPv4Address(ip)
+    except ValueError:
+        raise InputError(f"--ip must be four numbers with dots, not '{ip}'") from None
+    if address.is_unspecified or address.is_multicast:
+        raise InputError(f"--ip {ip} is not the address of one drone")
+
+
+def _changes(session: Session, options: Options, notes: list[str]) -> Changes:
+    """Files in their order, then flags, then --set."""
+    changes: Changes = {node: {} for node in session.nodes}
+    for name in options.get("params") or ():
+        for node, given in read_parameters(name, NODES).items():
+            if node == EVERY_NODE:
+                _to_whichever_has_them(session, given, changes, name)
+            elif node in changes:
+                changes[node] |= given
+            else:
+                notes.append(
+                    f"{params_path(name)}: its values for {node} are not used, since that node does not run"
+                )
+
+    mission = changes["mission"]
+    mission |= {name: options[name] for name in ("trajectory", "duration", *READING) if options.get(name)}
+    if route := mission.get("trajectory"):
+        mission["trajectory"] = route_source(str(route))
+    wind = str(options.get("wind") or "")
+    if wind and "wind" in changes:
+        changes["wind"] |= wind_named(wind)
+    elif wind.lower() not in ("", "calm"):
+        raise InputError(
+            f"--wind is for simulated plants ({', '.join((*SIMULATORS, 'emulator'))}), not {session.plant}"
+        )
+
+    for assignment in options.get("set") or ():
+        target, equals, value = assignment.partition("=")
+        node, _, name = target.strip().lstrip("/").lower().partition(".")
+        if not (equals and name):
+            raise InputError(f"--set takes NODE.NAME=VALUE, not '{assignment}'")
+        if node not in NODES:
+            raise unknown("node", node, NODES)
+        if node not in changes:
+            raise InputError(f"--set {target}: no {node} node runs; these do: {', '.join(changes)}")
+        changes[node][name] = value
+    return changes
+
+
+def route_source(name: str) -> str:
+    """A shape's name in lower case, or a file's whole path."""
+    path = Path(name).expanduser()
+    if name.lower() in SHAPES:
+        return name.lower()
+    return str(path.absolute()) if path.exists() else name
+
+
+def _to_whichever_has_them(session: Session, given: dict[str, Any], changes: Changes, file: str) -> None:
+    names = {node: configure(node, session, {}).values() for node in changes}
+    for name, value in given.items():
+        owners = [node for node in changes if name in names[node]]
+        if not owners:
+            raise InputError(
+                f"{file}: {unknown('parameter', name, {n for known in names.values() for n in known})}"
+            )
+        for node in owners:
+            changes[node][name] = value
+
+
+def _route_notes(session: Session, settings: dict[str, Settings]) -> list[str]:
+    """Plan the route as the mission will, and refuse one that would set off the fence."""
+    vehicle, own = session.known_vehicle, settings["mission"].own
+    limits, safety = reference_limits(vehicle), settings[session.host].own.safety
+    plan = planned(own if isinstance(own, MissionSettings) else own.mission, limits)
+    if plan is None:
+        return []
+    way_there = [
+        curve for curve, _ in approach(Knot((0.0, 0.0, 0.0, 0.0)), plan.curve.knot(0.0).position, limits)
+    ]
+    for curve in (plan.curve, joined(way_there)):
+        if why := trespass(curve, Brakes.of(vehicle), safety.fence_radius, safety.ceiling):
+            raise InputError(
+                f"the trajectory {why}: choose a smaller one, or raise that with --set {session.host}.NAME=METRES"
+            )
+    return [f"trajectory: {note}" for note in plan.notes]

@@ -1,0 +1,92 @@
+"""Which stacks run on this machine, so that two never share topics and `quad land` finds the one.
+
+A stack holds an abstract Unix socket named for its domain and namespace. The kernel frees it when
+the last process that has it ends, however that happens, so no stale entry is ever left.
+"""
+
+import os
+import socket
+from pathlib import Path
+from typing import NamedTuple
+
+from quad_control.core.errors import InputError
+
+NAME = "quad_control:"
+DOMAINS = range(102)  # past these, DDS's ports run into Linux's ephemeral ones
+MAX_DOMAIN = 232
+
+
+class Address(NamedTuple):
+    domain: int
+    namespace: str  # without a leading slash
+
+    def __str__(self) -> str:
+        return f"ROS_DOMAIN_ID={self.domain}" + (f" --namespace {self.namespace}" if self.namespace else "")
+
+
+def chosen_domain() -> int | None:
+    text = os.environ.get("ROS_DOMAIN_ID", "").strip()
+    if text and not (text.isdecimal() and int(text) <= MAX_DOMAIN):
+        raise InputError(f"ROS_DOMAIN_ID must be a whole number up to {MAX_DOMAIN}, not '{text}'")
+    return int(text) if text else None
+
+
+def _names() -> list[str]:
+    paths = (
+        line.rpartition(" @")[2] for line in Path("/proc/net/unix").read_text(errors="replace").splitlines()
+    )
+    return sorted({path.removeprefix(NAME) for path in paths if path.startswith(NAME)})
+
+
+def running() -> list[Address]:
+    parts = (name.partition("/") for name in _names())
+    return [Address(int(domain), namespace) for domain, _, namespace in parts if domain.isdecimal()]
+
+
+def hold(name: str) -> socket.socket | None:
+    """None if someone else holds `name`."""
+    claim = socket.socket(socket.AF_UNIX)
+    try:
+        claim.bind(f"\0{NAME}{name}")
+    except OSError:
+        claim.close()
+        return None
+    return claim
+
+
+def claim(namespace: str, any_domain: bool) -> tuple[Address, socket.socket]:
+    """The user's ROS_DOMAIN_ID; without one, ROS's default of 0 or, if allowed, the first free one."""
+    chosen = chosen_domain()
+    taken = {address.domain for address in running()}
+    free = [domain for domain in DOMAINS if domain not in taken]
+    for domain in free if any_domain and chosen is None else [chosen or 0]:
+        if held := hold(f"{domain}/{namespace}"):
+            return Address(domain, namespace), held
+    raise InputError(
+        f"a stack is already running at {Address(chosen or 0, namespace)}: stop it, or give this one another --namespace"
+    )
+
+
+def find(namespace: str | None) -> Address:
+    """The one running stack that the user can mean. One on another machine is not listed here."""
+    chosen = chosen_domain()
+    wanted = None if namespace is None else namespace.strip("/")
+    found = [
+        address
+        for address in running()
+        if chosen in (None, address.domain) and wanted in (None, address.namespace)
+    ]
+    if len(found) > 1:
+        raise InputError(f"several stacks are running; say which, with {' or '.join(map(str, found))}")
+    return found[0] if found else Address(chosen or 0, wanted or "")
+
+
+def discovery_range(asked: str = "") -> str:
+    """Discovery stays on this machine unless the user says otherwise.
+
+    Sourcing Jazzy sets SUBNET by itself, so there that value is not the user's word.
+    """
+    if asked:
+        return asked.upper()
+    given = os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE", "")
+    return "LOCALHOST" if not given or (given == "SUBNET" and "ROS_DISTRO" in os.environ) else given

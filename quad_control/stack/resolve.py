@@ -1,0 +1,123 @@
+"""From the user's options to the processes that `quad` and the launch files both start."""
+
+import os
+import re
+import shutil
+import socket
+import sys
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from quad_control.core.errors import InputError, unknown
+from quad_control.core.files import new_folder, shipped, write_atomic
+from quad_control.core.parameter_files import parameters_text
+from quad_control.core.parameters import values
+from quad_control.stack import registry
+from quad_control.stack.choices import Options, choose, switch
+from quad_control.stack.session import PREFIX, Session
+
+PARAMETERS, LOG, REPORT, RESULT = "params.yaml", "flight.mcap", "report.html", "result.json"
+PARENT = "QUAD_PARENT"  # the variable that tells a node whose death to land on
+ENDING = 90.0  # s that the nodes may take to land and finish the log, once asked to end
+MAX_NAMESPACE = 64
+
+
+class Process(NamedTuple):
+    name: str
+    command: list[str]
+    viewer: bool = False  # the flight does not depend on it
+
+
+class Stack(NamedTuple):
+    session: Session
+    processes: list[Process]
+    environment: dict[str, str]  # on top of the present one
+    notes: list[str]
+    claims: list[socket.socket]  # keep these open for as long as it runs
+
+
+def flight_folder(out: str) -> Path:
+    """`out` if it holds no earlier run, else a new folder beside it."""
+    wanted = Path(out).expanduser() if out else Path("flights", f"{datetime.now():%Y-%m-%d_%H-%M-%S}")
+    return new_folder(wanted, PARAMETERS)
+
+
+def resolve(task: str, options: Options, command_line: str = "", *, launched: bool = False) -> Stack:
+    """Check everything, claim a place among the running stacks, and write the resolved parameters."""
+    session, settings, notes = choose(task, options, launched=launched)
+    namespace = str(options.get("namespace") or "").strip("/")
+    if len(namespace) > MAX_NAMESPACE or not re.fullmatch(
+        r"([A-Za-z_]\w*(/[A-Za-z_]\w*)*)?", namespace, re.ASCII
+    ):
+        raise InputError(
+            f"--namespace takes up to {MAX_NAMESPACE} letters, digits and underscores, and no digit first, not '{namespace}'"
+        )
+    discovery = str(options.get("discovery") or "").lower()
+    if discovery not in ("", "localhost", "subnet"):
+        raise unknown("--discovery", discovery, ("localhost", "subnet"))
+    viewers = _viewers(session, switch(options, "rviz"), namespace)
+
+    # Whatever talks to other people's nodes must stay in the domain where they look.
+    self_contained = session.plant not in ("ardrone", "external") and session.controller != "none"
+    address, claim = registry.claim(namespace, any_domain=self_contained and not launched)
+    claims = [claim]
+    if session.ip:
+        if not (drone := registry.hold(f"drone {session.ip}:{settings['plant'].own.at_port}")):
+            raise InputError(f"another stack on this machine is flying the drone at {session.ip}")
+        claims.append(drone)
+    if address.domain != (registry.chosen_domain() or 0):
+        notes.append(f"another stack is running, so this one is at {address}")
+
+    folder = flight_folder(str(options.get("out") or ""))
+    session = session._replace(out=str(folder), command_line=command_line)
+    shared = {PREFIX + name: value for name, value in values(session).items()}
+    write_atomic(
+        folder / PARAMETERS, parameters_text({node: own.values() | shared for node, own in settings.items()})
+    )
+
+    ros = [
+        "--ros-args",
+        "--disable-external-lib-logs",
+        "--params-file",
+        str(folder / PARAMETERS),
+        "-r",
+        f"__ns:=/{namespace}",
+    ]
+    first_the_slowest = sorted(session.nodes, key=lambda node: node != "plant")
+    processes = [
+        Process(node, [sys.executable, "-P", "-m", "quad_control.nodes", node, *ros])
+        for node in first_the_slowest
+    ]
+    environment = {
+        "ROS_DOMAIN_ID": str(address.domain),
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": registry.discovery_range(discovery),
+        "GZ_IP": os.environ.get("GZ_IP", "127.0.0.1"),
+        "GZ_PARTITION": os.environ.get("GZ_PARTITION", f"quad_control_{os.getpid()}"),
+        "AMENT_PREFIX_PATH": os.environ.get("AMENT_PREFIX_PATH", sys.prefix),
+        "OPENBLAS_NUM_THREADS": "1",
+        "RCUTILS_CONSOLE_OUTPUT_FORMAT": os.environ.get("RCUTILS_CONSOLE_OUTPUT_FORMAT", "{name}: {message}"),
+        PARENT: str(os.getpid()),
+    }
+    return Stack(session, processes + viewers, environment, notes, claims)
+
+
+def _viewers(session: Session, rviz: bool, namespace: str) -> list[Process]:
+    viewers = []
+    if session.gui:
+        viewers.append(
+            Process("gui", ["gz", "sim", "-g", "--gui-config", str(shipped("worlds") / "gui.config")], True)
+        )
+    if rviz:
+        frame, config = f"{namespace}/odom".lstrip("/"), str(shipped("config") / "flight.rviz")
+        viewers.append(
+            Process(
+                "rviz", ["rviz2", "-d", config, "-f", frame, "--ros-args", "-r", f"__ns:=/{namespace}"], True
+            )
+        )
+    for name, command, _ in viewers:
+        if not shutil.which(command[0]):
+            raise InputError(f"--{name} needs the program {command[0]}, which is not installed")
+        if not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+            raise InputError(f"--{name} needs a display, and DISPLAY is not set")
+    return viewers

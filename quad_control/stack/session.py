@@ -1,0 +1,62 @@
+"""What every node knows of the stack that it is part of: its `stack.` parameters."""
+
+from functools import cache
+from typing import Annotated, NamedTuple
+
+from quad_control.core.parameters import Spec
+from quad_control.mission.mission import Manner
+from quad_control.vehicle.airframe import Sticks, Vehicle
+from quad_control.vehicle.file import load_vehicle
+
+SIMULATORS, DRONES = ("gazebo", "builtin"), ("ardrone", "emulator")
+PLANTS = (*SIMULATORS, *DRONES, "external")
+CONTROLLERS = ("backstepping", "pid", "none")
+TASKS = ("fly", "start", "tune", "learn")
+NODES = ("mission", "pid", "backstepping", "learner", "wind", "plant", "recorder")
+PREFIX = "stack."
+
+
+class Session(NamedTuple):
+    task: Annotated[str, Spec("What the stack was started for", choices=TASKS)] = "fly"
+    plant: Annotated[str, Spec("What flies", choices=PLANTS)] = "builtin"
+    controller: Annotated[str, Spec("What steers", choices=CONTROLLERS)] = "backstepping"
+    wrench: Annotated[bool, Spec("The controller commands thrust and torques, not cmd_vel")] = True
+    vehicle: Annotated[str, Spec("The vehicle's name or file")] = "ardrone2"
+    cmd_vel: Sticks = Sticks()
+    seed: Annotated[int, Spec("Seed of the wind and the noise", "", 0, 2**31 - 1)] = 0
+    speed: Annotated[float, Spec("Times real time; 0 for as fast as it goes", "", 0, 1000)] = 1.0
+    repeat: Annotated[bool, Spec("Fly until stopped")] = False
+    gui: Annotated[bool, Spec("Let Gazebo's window attach")] = False
+    ip: Annotated[str, Spec("The drone's address")] = ""
+    out: Annotated[str, Spec("The folder for the log and the report; empty for a new one in flights/")] = ""
+    command_line: Annotated[str, Spec("How it was started")] = ""
+
+    @property
+    def lockstep(self) -> bool:
+        return self.plant in SIMULATORS
+
+    @property
+    def host(self) -> str:
+        """The node that runs the safety code and publishes `status`."""
+        return "mission" if self.plant == "external" else "plant"
+
+    @property
+    def nodes(self) -> tuple[str, ...]:
+        present = {"mission", "recorder", self.host, self.controller}
+        if self.plant in (*SIMULATORS, "emulator"):
+            present.add("wind")
+        if self.task == "learn":
+            present.add("learner")
+        return tuple(name for name in NODES if name in present)
+
+    @property
+    def manner(self) -> Manner:
+        return Manner(self.task != "start", self.repeat, own_hover=self.plant in DRONES)
+
+    @property
+    def known_vehicle(self) -> Vehicle:
+        """The vehicle as its file describes it and as it is commanded: all that a controller may know."""
+        return _load(self.vehicle)._replace(cmd_vel=self.cmd_vel, takes_wrench=self.wrench)
+
+
+_load = cache(load_vehicle)

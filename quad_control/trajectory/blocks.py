@@ -1,0 +1,59 @@
+"""Reading blocks of reference and wind from messages, rclpy's and rosbags' alike."""
+
+import math
+from typing import Any
+
+from quad_control.core.vectors import ZERO4, Vec3, Vec4, heading
+from quad_control.logs.records import stamp_of
+from quad_control.trajectory.knots import Knot
+
+
+def xyz_of(vector: Any) -> Vec3:
+    return (vector.x, vector.y, vector.z)
+
+
+def twist_of(twist: Any) -> Vec4:
+    return (twist.linear.x, twist.linear.y, twist.linear.z, twist.angular.z)
+
+
+def place_of(position: Any, q: Any) -> Vec4:
+    """x, y, z and yaw. The yaw is NaN where the quaternion was left at zero."""
+    length = math.hypot(q.x, q.y, q.z, q.w)
+    yaw = heading((q.x / length, q.y / length, q.z / length, q.w / length)) if length > 0.1 else math.nan
+    return (*xyz_of(position), yaw)
+
+
+def _stamps(message: Any) -> list[int]:
+    start = stamp_of(message.header.stamp)
+    return [start + stamp_of(point.time_from_start) for point in message.points]
+
+
+def _usable(stamps: list[int], numbers: float) -> bool:
+    return bool(stamps) and math.isfinite(numbers) and stamps == sorted(set(stamps))
+
+
+def knots_of(message: Any) -> tuple[list[int], list[Knot]] | None:
+    """From a MultiDOFJointTrajectory; None if it is empty, out of order or not finite."""
+    if not all(len(point.transforms) for point in message.points):
+        return None
+    knots = [
+        Knot(
+            place_of(point.transforms[0].translation, point.transforms[0].rotation),
+            twist_of(point.velocities[0]) if len(point.velocities) else ZERO4,
+            twist_of(point.accelerations[0]) if len(point.accelerations) else ZERO4,
+        )
+        for point in message.points
+    ]
+    stamps = _stamps(message)
+    return (stamps, knots) if _usable(stamps, sum(sum(part) for knot in knots for part in knot)) else None
+
+
+def samples_of(message: Any) -> tuple[list[int], list[Vec3]] | None:
+    """From a JointTrajectory with three velocities a point; None as above."""
+    if not all(len(point.velocities) == 3 for point in message.points):
+        return None
+    stamps, samples = (
+        _stamps(message),
+        [(x, y, z) for x, y, z in (point.velocities for point in message.points)],
+    )
+    return (stamps, samples) if _usable(stamps, sum(map(sum, samples))) else None
