@@ -29,7 +29,7 @@ setup(
     install_requires=[
         "cma>=3.3",
         "matplotlib>=3.6",
-        "mcap>=1.2",
+        "mcap>=1.6",
         "numba>=0.60",
         "numpy>=1.26",
         "plotly>=5.18",
@@ -38,6 +38,7 @@ setup(
         "rosbags>=0.10",
         "scipy>=1.11",
         "transforms3d>=0.4.2",
+        "zstandard",
     ],
     extras_require={
         "ros": [
@@ -50,6 +51,7 @@ setup(
             "hypothesis",
             "import-linter",
             "mypy",
+            "psutil",
             "pyardrone",
             "pytest",
             "pytest-xdist",

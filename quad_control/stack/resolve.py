@@ -5,19 +5,17 @@ import re
 import shutil
 import socket
 import sys
-from datetime import datetime
-from pathlib import Path
 from typing import NamedTuple
 
 from quad_control.core.errors import InputError, unknown
-from quad_control.core.files import new_folder, shipped, write_atomic
+from quad_control.core.files import shipped, write_atomic
 from quad_control.core.parameter_files import parameters_text
 from quad_control.core.parameters import values
 from quad_control.stack import registry
 from quad_control.stack.choices import Options, choose, switch
+from quad_control.stack.folder import PARAMETERS, flight_folder
 from quad_control.stack.session import PREFIX, Session
 
-PARAMETERS, LOG, REPORT, RESULT = "params.yaml", "flight.mcap", "report.html", "result.json"
 PARENT = "QUAD_PARENT"  # the variable that tells a node whose death to land on
 ENDING = 90.0  # s that the nodes may take to land and finish the log, once asked to end
 MAX_NAMESPACE = 64
@@ -35,12 +33,6 @@ class Stack(NamedTuple):
     environment: dict[str, str]  # on top of the present one
     notes: list[str]
     claims: list[socket.socket]  # keep these open for as long as it runs
-
-
-def flight_folder(out: str) -> Path:
-    """`out` if it holds no earlier run, else a new folder beside it."""
-    wanted = Path(out).expanduser() if out else Path("flights", f"{datetime.now():%Y-%m-%d_%H-%M-%S}")
-    return new_folder(wanted, PARAMETERS)
 
 
 def resolve(task: str, options: Options, command_line: str = "", *, launched: bool = False) -> Stack:

@@ -1,0 +1,71 @@
+"""`quad`. Each command's module is imported only when it is asked for, so that help comes at once."""
+
+import argparse
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+from quad_control import __version__
+from quad_control.core.errors import InputError, unknown
+
+# By name: the module, and what the command does.
+COMMANDS = {
+    "fly": ("fly", "take off, follow a trajectory, land, and write the log and the report"),
+    "start": ("fly", "bring the stack up and wait on the ground for commands"),
+    "tune": ("fly", "tune the PID in flight, and write gains.yaml"),
+    "learn": ("learn", "learn the backstepping controller's policy, and write policy.yaml"),
+    "reproduce": ("reproduce", "run the papers' experiments, beside their published figures"),
+    "sweep": ("sweep", "fly many flights over wind, mass, delay and gains"),
+    "report": ("report", "make the report of one flight, or a comparison of several"),
+    "trajectory": ("trajectory", "check and plot a trajectory without flying it"),
+    "param": ("param", "list, get, set or save a running node's parameters"),
+    "takeoff": ("remote", "tell the running stack to take off"),
+    "land": ("remote", "tell the running stack, or the drone at --ip, to land"),
+    "goto": ("remote", "send the running stack a goal"),
+    "teleop": ("teleop", "fly the running stack from the keyboard"),
+    "emulate": ("emulate", "run a simulated AR.Drone on loopback"),
+    "doctor": ("doctor", "say what is installed, what is missing, and what to do"),
+}
+BAD_INPUT, INTERRUPTED = 2, 1
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see {self.prog} --help)")
+
+
+def usage() -> str:
+    lines = [f"  {name:<12}{purpose}" for name, (_, purpose) in COMMANDS.items()]
+    return "\n".join(
+        [
+            "usage: quad COMMAND [--help] ...",
+            "",
+            *lines,
+            "",
+            "Exit status: 0 completed, 1 failed, 2 bad input with nothing flown.",
+        ]
+    )
+
+
+def main(words: list[str] | None = None) -> int:
+    words = sys.argv[1:] if words is None else words
+    if not words or words[0] in ("-h", "--help", "--version"):
+        print(f"quad_control {__version__}" if words == ["--version"] else usage())
+        return 0 if words else BAD_INPUT
+    name = words[0]
+    try:
+        if name not in COMMANDS:
+            raise unknown("command", name, COMMANDS)
+        module_name, purpose = COMMANDS[name]
+        module = import_module(f"quad_control.cli.{module_name}")
+        parser = Parser(
+            prog=f"quad {name}", description=f"{purpose[0].upper()}{purpose[1:]}.", allow_abbrev=False
+        )
+        parser.set_defaults(task=name, words=words)
+        module.add_arguments(parser)
+        return int(module.run(parser.parse_intermixed_args(words[1:])))
+    except InputError as error:
+        print(f"quad: {' '.join(str(error).splitlines())}", file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        return INTERRUPTED

@@ -1,0 +1,205 @@
+"""The `recorder` node: it writes the log as the flight goes, and the result and the report when it ends."""
+
+import json
+import struct
+import time
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import PoseStamped, Twist, TwistStamped, Vector3Stamped, WrenchStamped
+from nav_msgs.msg import Odometry
+from nav_msgs.msg import Path as Route
+from rclpy.serialization import deserialize_message
+from sensor_msgs.msg import BatteryState, Imu, Joy
+from std_msgs.msg import Float64
+from trajectory_msgs.msg import JointTrajectory, MultiDOFJointTrajectory
+
+from quad_control.core.files import write_atomic
+from quad_control.core.parameters import values
+from quad_control.core.timing import SECOND
+from quad_control.logs.reader import read_log
+from quad_control.logs.records import Notice, Task, record_of
+from quad_control.logs.writer import LogWriter
+from quad_control.mission.mission import Progress
+from quad_control.nodes import signals
+from quad_control.nodes.markers import Markers
+from quad_control.nodes.node import FIRST, Follower, Patience, StackNode
+from quad_control.nodes.wiring import FOREIGN, LATCHED, STREAM
+from quad_control.report.flight import Flight
+from quad_control.report.page import write_report
+from quad_control.report.progress import ProgressBar
+from quad_control.report.summary import summary_text
+from quad_control.safety.status import Status
+from quad_control.stack.folder import LOG, REPORT, RESULT, flight_folder
+from quad_control.stack.session import DRONES, Session
+
+FLUSH, REFRESH = 0.5, 0.1  # s between writes to the disk, and between updates of what the user sees
+LAST_WORDS = 1.0  # s to wait for the mission's last message
+
+
+def topics(session: Session) -> list[tuple[str, type, list[str] | None]]:
+    """Each topic, its type, and the nodes of ours that must be matched; None where it is other people's."""
+    ours = [session.controller] if session.controller != "none" else None
+    drone, simulated = ["plant"] * (session.plant in DRONES), ["plant"] * session.lockstep
+    observers = ["backstepping"]
+    return [
+        ("odom", Odometry, None if session.plant == "external" else ["plant"]),
+        (
+            "ground_truth",
+            Odometry,
+            None if session.plant == "external" else ["plant"] * (session.plant != "ardrone"),
+        ),
+        ("reference", MultiDOFJointTrajectory, ["mission"]),
+        ("cmd_wrench", WrenchStamped, ours and ours * session.wrench),
+        ("cmd_vel_stamped", TwistStamped, ours and ours * (not session.wrench)),
+        ("cmd_vel", Twist, ours and ours * (not session.wrench)),
+        ("cmd_applied", TwistStamped, [session.host]),
+        ("wrench_applied", WrenchStamped, simulated),
+        ("tracking_error", Vector3Stamped, ours),
+        ("disturbance_estimate", WrenchStamped, observers),
+        ("wind_estimate", Vector3Stamped, observers),
+        ("mass_estimate", Float64, observers),
+        ("wind", JointTrajectory, ["wind"]),
+        ("disturbance", JointTrajectory, ["wind"]),
+        ("ardrone/imu", Imu, drone),
+        ("battery", BatteryState, drone),
+        ("external_pose", PoseStamped, None),
+        ("goal_pose", PoseStamped, None),
+        ("path", Route, None),
+        ("teleop/cmd_vel", Twist, None),
+        ("joy", Joy, None),
+    ]
+
+
+class Recorder:
+    def __init__(self, node: StackNode) -> None:
+        self._node, session, wiring = node, node.session, node.wiring
+        self._began = time.monotonic()
+        self._folder = (
+            Path(session.out)
+            if session.out and not Path(session.out, LOG).exists()
+            else flight_folder(session.out)
+        )
+        self._folder.mkdir(parents=True, exist_ok=True)
+        self._log = LogWriter(self._folder / LOG)
+        self._log.describe(namespace=node.ros.get_namespace(), stack=values(session))
+        self._flushed = self._refreshed = self._first_status = self._last_status = 0.0
+        self._latest: dict[str, bytes] = {}
+        self._bar, self._markers = ProgressBar(), Markers(node, self._latest)
+        self._follower = Follower(node, self._on_status)
+        for topic, kind, source in topics(session):
+            self._record(
+                topic,
+                kind,
+                source or [],
+                FOREIGN if source is None else STREAM,
+                source is not None or kind is Odometry,
+            )
+        self._record("status", DiagnosticArray, [session.host], LATCHED)
+        self._record("mission/status", DiagnosticArray, ["mission"], LATCHED)
+        self._record("task", DiagnosticArray, [], LATCHED)
+        self._events = node.ros.resolve_topic_name("events")
+        wiring.subscribe("events", DiagnosticArray, self._on_notice, session.nodes, raw=True)
+
+    def _record(self, topic: str, kind: type, source: list[str], qos: Any, own_clock: bool = True) -> None:
+        """Other people's stamps may be from any clock, so their messages are logged at the plant's time."""
+        name = f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
+        write = partial(
+            self._write, self._node.ros.resolve_topic_name(topic), name, own_clock and hasattr(kind, "header")
+        )
+
+        def keep(data: bytes) -> None:
+            if topic != "status" or data != self._latest.get(topic):  # a waiting plant repeats itself
+                write(data)
+            self._latest[topic] = data
+
+        self._node.wiring.subscribe(topic, kind, keep, source, qos, raw=True)
+
+    def _write(self, topic: str, kind: str, stamped: bool, data: bytes) -> None:
+        seconds, nanoseconds = struct.unpack_from("<iI", data, 4) if stamped else (0, self._node.now)
+        self._guarded(self._log.write, topic, kind, max(seconds * SECOND + nanoseconds, 0), data)
+
+    def _guarded(self, action: Any, *arguments: Any) -> None:
+        if self._follower.trouble:
+            return
+        try:
+            action(*arguments)
+        except OSError as error:
+            self._follower.trouble = "log_failed"
+            self._node.say(f"cannot write {self._folder / LOG}: {error.strerror}")
+
+    def _on_notice(self, data: bytes) -> None:
+        notice = record_of(Notice, deserialize_message(data, DiagnosticArray))
+        if notice.text == FIRST:
+            self._guarded(lambda: self._log.describe(**{f"parameters.{notice.node}": notice.changes}))
+        else:
+            self._write(self._events, "diagnostic_msgs/msg/DiagnosticArray", True, data)
+
+    def _on_status(self, status: Status) -> None:
+        self._last_status = time.monotonic()
+        if not self._first_status:
+            self._first_status, self._first_stamp = self._last_status, status.stamp
+
+    def _record_at(self, topic: str, kind: Any) -> Any:
+        return (
+            record_of(kind, deserialize_message(self._latest[topic], DiagnosticArray))
+            if topic in self._latest
+            else None
+        )
+
+    def _each_turn(self) -> None:
+        now = time.monotonic()
+        if now > self._flushed + FLUSH:
+            self._flushed = now
+            self._guarded(self._log.flush)
+        if now > self._refreshed + REFRESH and self._first_status:
+            self._refreshed = now
+            progress, task = self._record_at("mission/status", Progress), self._record_at("task", Task)
+            if shown := task if task and not task.finished else progress:
+                self._bar.show(
+                    shown.phase, shown.share, f"{(self._node.now - self._first_stamp) / SECOND:.1f} s"
+                )
+            self._markers.publish()
+
+    def run(self) -> None:
+        try:
+            self._follower.run(self._each_turn)
+            patience, status = Patience(), self._follower.status
+            while status and status.ended and not patience.over(LAST_WORDS):
+                progress = self._record_at("mission/status", Progress)
+                if progress and progress.outcome and progress.stamp >= status.stamp:
+                    break
+                self._node.wiring.spin(0.002)
+            self._node.wiring.poll()
+        finally:
+            self._bar.close()
+            self._guarded(lambda: self._log.describe(interrupted=signals.received))
+            self._guarded(self._log.close)
+        self._conclude()
+
+    def _conclude(self) -> None:
+        flight = Flight(read_log(self._folder / LOG))
+        result = flight.summary() | {"log": str(self._folder / LOG), "report": None}
+        if self._follower.trouble:
+            result |= {"outcome": self._follower.trouble, "detail": "the log could not be written"}
+        flying = self._last_status - self._first_status
+        result["real_time_factor"] = result["flight_s"] / flying if flying else None
+        try:
+            if self._node.settings.report:
+                write_report([flight], self._folder / REPORT)
+                result["report"] = str(self._folder / REPORT)
+            write_atomic(
+                self._folder / RESULT,
+                json.dumps(result | {"wall_s": time.monotonic() - self._began}, indent=2) + "\n",
+            )
+        except OSError as error:
+            self._node.say(f"cannot write to {self._folder}: {error.strerror}")
+        with suppress(OSError):
+            print(summary_text(result), flush=True)
+
+
+def run(node: StackNode) -> None:
+    Recorder(node).run()

@@ -1,0 +1,139 @@
+"""A log as a flight: what was asked, what happened, and how far apart they were."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from quad_control.core.timeline import Timeline
+from quad_control.core.timing import SECOND
+from quad_control.core.vectors import Vec3
+from quad_control.logs.reader import Log, Series
+from quad_control.logs.records import Notice, Task, record_of
+from quad_control.mission.mission import Progress
+from quad_control.safety.status import Status
+from quad_control.trajectory.blocks import knots_of, samples_of
+from quad_control.trajectory.knots import Knot, Track, interpolate
+
+NOTHING = Series(np.empty(0, dtype=np.int64), np.empty((0, 13)))
+
+
+class Flight:
+    def __init__(self, log: Log) -> None:
+        self.log = log
+        self.odom = log.series.get("odom", NOTHING)
+        self.error_against = "ground_truth" if "ground_truth" in log.series else "odom"
+        self.flown = log.series.get(self.error_against, NOTHING)
+
+    @cached_property
+    def statuses(self) -> list[Status]:
+        return [record_of(Status, message) for message in self.log.messages("status")]
+
+    @cached_property
+    def progress(self) -> list[Progress]:
+        return [record_of(Progress, message) for message in self.log.messages("mission/status")]
+
+    @cached_property
+    def notices(self) -> list[Notice]:
+        return sorted(
+            (record_of(Notice, message) for message in self.log.messages("events")),
+            key=lambda notice: notice[:2],
+        )
+
+    @cached_property
+    def tasks(self) -> list[Task]:
+        return [record_of(Task, message) for message in self.log.messages("task")]
+
+    @cached_property
+    def wind(self) -> Series:
+        """The true air velocity, where a simulator had one."""
+        timeline: Timeline[Vec3] = Timeline()
+        for block in filter(None, map(samples_of, self.log.messages("wind"))):
+            timeline.extend(*block)
+        return Series(np.array(timeline.stamps, dtype=np.int64), np.reshape(timeline.samples, (-1, 3)))
+
+    @cached_property
+    def _knots(self) -> Series:
+        track = Track()
+        for block in filter(None, map(knots_of, self.log.messages("reference"))):
+            track.extend(*block)
+        return Series(np.array(track.stamps, dtype=np.int64), np.reshape(track.samples, (-1, 3, 4)))
+
+    def seconds(self, stamps: Any) -> Any:
+        """Since the first odom."""
+        return (stamps - (self.odom.stamps[0] if len(self.odom.stamps) else 0)) / SECOND
+
+    def reference(self, stamps: np.ndarray) -> np.ndarray:
+        """x, y, z and yaw as the controller had them, (n, 4). NaN where there was no reference."""
+        known, knots = self._knots
+        if len(known) < 2:
+            return np.full((len(stamps), 4), np.nan)
+        index = np.clip(np.searchsorted(known, stamps, side="right") - 1, 0, len(known) - 2)
+        start, end = (Knot(*np.moveaxis(knots[i], 0, -1)) for i in (index, index + 1))
+        setpoint = interpolate(
+            start, end, (known[index + 1] - known[index]) / SECOND, (stamps - known[index]) / SECOND
+        )
+        in_force = (
+            (stamps >= known[0])
+            & (stamps <= known[-1])
+            & self._when(stamps, self.statuses, lambda status: status.engaged)
+        )
+        return np.where(in_force[:, None], np.column_stack(setpoint.position), np.nan)
+
+    def following(self, stamps: np.ndarray) -> np.ndarray:
+        """Which of `stamps` fall on the route itself, not on the way to it or after it."""
+        return self._when(stamps, self.progress, lambda progress: progress.phase == "following")
+
+    @staticmethod
+    def _when(stamps: np.ndarray, records: list[Any], holds: Any) -> np.ndarray:
+        """Always, where a bag lacks those records."""
+        if not records:
+            return np.ones(len(stamps), dtype=bool)
+        flags = np.array([False, *map(holds, records)])
+        return flags[np.searchsorted([record.stamp for record in records], stamps, side="right")]
+
+    def errors(self, series: Series) -> np.ndarray:
+        """The distances from the reference while following."""
+        chosen = self.following(series.stamps)
+        distances = np.linalg.norm(
+            series.values[chosen, :3] - self.reference(series.stamps[chosen])[:, :3], axis=1
+        )
+        return distances[np.isfinite(distances)]
+
+    @cached_property
+    def outcome(self) -> tuple[str, str]:
+        """`completed` or the reason why not, and that reason in words."""
+        last = self.statuses[-1] if self.statuses else Status(0)
+        told = self.progress[-1].outcome if self.progress else ""
+        if told in ("completed", "landed_early") and self.tasks and self.tasks[-1].outcome:
+            return self.tasks[-1].outcome, ""
+        if outcome := told or last.reason:
+            return outcome, last.detail if outcome == last.reason else ""
+        if not self.log.whole:
+            return "log_cut_off", "the log ends before the flight does"
+        if "stack" not in self.log.facts:
+            return "unknown", "the bag ends before the flight does"
+        if self.log.facts.get("interrupted") and not self.statuses:
+            return "interrupted", "the stack was told to end before it had started"
+        host = "mission" if self.log.facts["stack"]["plant"] == "external" else "plant"
+        return f"{host}_lost", f"the {host} node fell silent"
+
+    def summary(self) -> dict[str, Any]:
+        """The keys of result.json that the log alone decides."""
+        errors, stamps = self.errors(self.flown), self.odom.stamps
+        outcome, detail = self.outcome
+        return {
+            "outcome": outcome,
+            "detail": detail,
+            "rms_error_m": rms(errors),
+            "max_error_m": float(errors.max()) if len(errors) else None,
+            "error_against": self.error_against,
+            "estimated_rms_error_m": rms(self.errors(self.odom)),
+            "time_scale": self.progress[-1].time_scale if self.progress else 1.0,
+            "flight_s": float(self.seconds(stamps[-1])) if len(stamps) else 0.0,
+            **(self.tasks[-1].result or {} if self.tasks else {}),
+        }
+
+
+def rms(values: np.ndarray) -> float | None:
+    return float(np.sqrt(np.mean(values**2))) if len(values) else None
