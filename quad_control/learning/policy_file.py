@@ -1,0 +1,111 @@
+"""policy.yaml, and the label that keeps it from flying a vehicle or plant that it was not learned for."""
+
+import math
+import re
+from pathlib import Path
+from typing import Annotated, NamedTuple
+
+from quad_control.control.backstepping import Backstepping
+from quad_control.control.defaults import default_backstepping, default_stick_backstepping
+from quad_control.control.stick_backstepping import StickBackstepping
+from quad_control.core.errors import InputError
+from quad_control.core.files import write_atomic
+from quad_control.core.parameter_files import parameters_text
+from quad_control.core.parameters import INLINE, Spec, Value, describe, values
+from quad_control.vehicle.airframe import Airframe, Vehicle
+
+POLICY = "policy.yaml"
+INSTANT = 0.003  # s; with less lag and delay than this, a plant is the first paper's ideal one
+LearnedFor = Annotated[str, Spec("What a learned policy is for; another vehicle or plant refuses it")]
+LawGains = Backstepping | StickBackstepping
+_NUMBER = r"(\d[\d.]*(?:e[-+]\d+)?)"
+_LABEL = re.compile(
+    rf"(cmd_wrench|cmd_vel tilt|cmd_vel velocity), {_NUMBER} kg, {_NUMBER} m arms, {_NUMBER} N rotors, "
+    r"(ideal|realistic) plant(, in the loop)?"
+)
+
+
+class BacksteppingSettings(NamedTuple):
+    gains: Annotated[Backstepping, INLINE]
+    learned_for: LearnedFor = ""
+
+
+class StickSettings(NamedTuple):
+    gains: Annotated[StickBackstepping, INLINE]
+    learned_for: LearnedFor = ""
+
+
+def default_backstepping_settings(vehicle: Vehicle) -> BacksteppingSettings | StickSettings:
+    if vehicle.takes_wrench:
+        return BacksteppingSettings(default_backstepping(vehicle))
+    return StickSettings(default_stick_backstepping(vehicle))
+
+
+def believed_airframe(vehicle: Vehicle, gains: LawGains) -> Airframe:
+    """The file's airframe, with the rotors and the delay that the controller was told of."""
+    frame = vehicle.airframe
+    if isinstance(gains, StickBackstepping):
+        return frame
+    return frame._replace(rotor=gains.model.rotor, sensor=frame.sensor._replace(delay=gains.model.delay))
+
+
+def _command(vehicle: Vehicle) -> str:
+    if vehicle.takes_wrench:
+        return "cmd_wrench"
+    return "cmd_vel velocity" if vehicle.cmd_vel.velocity_mode else "cmd_vel tilt"
+
+
+def _plant(vehicle: Vehicle, airframe: Airframe | None) -> str:
+    instant = airframe is not None and airframe.rotor.lag + airframe.sensor.delay < INSTANT
+    return "ideal" if instant and vehicle.takes_wrench else "realistic"
+
+
+def label(vehicle: Vehicle, plant: Airframe, in_loop: bool = False) -> str:
+    """`vehicle` is as its file has it, and `plant` as the learner found it."""
+    frame = vehicle.airframe
+    return (
+        f"{_command(vehicle)}, {frame.mass:g} kg, {frame.rotor.arm:g} m arms, {frame.rotor.max_thrust:g} N rotors, "
+        f"{_plant(vehicle, plant)} plant{', in the loop' * in_loop}"
+    )
+
+
+def check_learned_for(
+    settings: BacksteppingSettings | StickSettings, vehicle: Vehicle, plant_airframe: Airframe | None
+) -> None:
+    """`plant_airframe` is a simulator's, and None for any other plant."""
+    if not settings.learned_for:
+        return
+    if not (match := _LABEL.fullmatch(settings.learned_for)):
+        raise InputError(f"learned_for is '{settings.learned_for}', which no learner wrote")
+    command, mass, arm, thrust, plant, in_loop = match.groups()
+    frame, gains = vehicle.airframe, settings.gains
+    # The vehicle's file may since have been corrected to the mass that the learner found.
+    masses = [float(mass), *([gains.model.mass] if isinstance(gains, Backstepping) else [])]
+    same_vehicle = (
+        any(math.isclose(frame.mass, known, rel_tol=0.05) for known in masses)
+        and math.isclose(frame.rotor.arm, float(arm), rel_tol=0.02)
+        and math.isclose(frame.rotor.max_thrust, float(thrust), rel_tol=0.02)
+    )
+    if command != _command(vehicle):
+        why = f"{command}, and this flight uses {_command(vehicle)}"
+    elif not same_vehicle:
+        why = f"another vehicle ({mass} kg, {arm} m arms, {thrust} N rotors)"
+    elif plant != _plant(vehicle, plant_airframe):
+        why = f"the {plant} plant model, and this plant is {_plant(vehicle, plant_airframe)}"
+    elif in_loop and plant_airframe is None:
+        why = "one simulated plant, in the loop, and has no margin for any other"
+    else:
+        return
+    raise InputError(f"this policy was learned for {why}: learn one for this flight")
+
+
+def policy_values(gains: LawGains, learned_for: str) -> dict[str, Value]:
+    """The label comes first, so that a node which refuses it can refuse the rest. Stick scales are the plant's."""
+    table = describe(type(gains))
+    return {"learned_for": learned_for} | {
+        name: value for name, value in values(gains).items() if not table[name].spec.fixed
+    }
+
+
+def write_policy(path: Path, gains: LawGains, learned_for: str) -> None:
+    write_atomic(path, parameters_text({"backstepping": policy_values(gains, learned_for)}))

@@ -1,0 +1,54 @@
+"""The learner's parameters, and what can be refused before anything flies."""
+
+from pathlib import Path
+from typing import Annotated, NamedTuple
+
+from quad_control.core.errors import InputError
+from quad_control.core.parameters import Spec
+from quad_control.learning.algorithms import algorithm_class
+from quad_control.learning.checkpoint import read_checkpoint
+
+POLICIES = ("gains", "mass", "schedule")
+
+
+class LearnerSettings(NamedTuple):
+    algorithm: Annotated[str, Spec("cma, rwr, power, crkr, we-crkr or FILE.py:CLASS", fixed=True)] = "cma"
+    policy: Annotated[str, Spec("What to learn", choices=POLICIES, fixed=True)] = "gains"
+    episodes: Annotated[
+        int,
+        Spec(
+            "How many candidates to score; 0 for 960 on a model and 40 in the loop",
+            "",
+            0,
+            100_000,
+            fixed=True,
+        ),
+    ] = 0
+    in_loop: Annotated[bool, Spec("Fly every episode through the nodes, in simulation", fixed=True)] = False
+    resume: Annotated[str, Spec("An earlier run's folder, to go on from its checkpoint", fixed=True)] = ""
+    identify_for: Annotated[
+        float, Spec("How long to fly before fitting the model", "s", 4, 300, fixed=True)
+    ] = 20.0
+    excitation: Annotated[
+        float, Spec("How hard to shake the vehicle meanwhile, relative to the standard", "", 0, 2, fixed=True)
+    ] = 1.0
+
+
+def check_learner(settings: LearnerSettings, plant: str, controller: str, wrench: bool = True) -> None:
+    if controller != "backstepping":
+        raise InputError(
+            f"the learner works with --controller backstepping, not {controller}; `quad tune` is for the PID"
+        )
+    if settings.in_loop and plant not in ("gazebo", "builtin"):
+        raise InputError(
+            f"--in-loop flies untried gains, which may crash: it needs --plant gazebo or builtin, not {plant}"
+        )
+    if settings.policy != "gains" and not wrench:
+        raise InputError(
+            f"--policy {settings.policy} needs cmd_wrench; through cmd_vel, learn --policy gains"
+        )
+    algorithm_class(settings.algorithm)
+    if settings.resume and read_checkpoint(Path(settings.resume)).in_loop != settings.in_loop:
+        raise InputError(
+            f"{settings.resume}: was learned {'without' if settings.in_loop else 'with'} --in-loop, and must go on so"
+        )
