@@ -43,61 +43,75 @@ class PidState(NamedTuple):
 
 
 class AxisModel(NamedTuple):
-    """From a command to a velocity: gain / ((lag s + 1)(s + drag)), after a delay."""
+    """From a command to a velocity v, after a delay, with F(s) = 1 + lag s + shape (lag s)²:
 
-    gain: float
-    lag: float  # s
-    drag: float  # 1/s; for an axis that takes a rate, one over that rate's time constant
-    delay: float  # s
+    an axis that takes a tilt has s v = gain u / F - drag v, and one that takes a rate, whose loop
+    is closed on board, has s v = (gain u - drag v) / F.
+    """
+
+    gain: Annotated[float, Spec("Acceleration per command", "m/s²", 0.01, 1e4)]
+    lag: Annotated[float, Spec("Mean lag of that acceleration", "s", 0, 3)]
+    drag: Annotated[float, Spec("Deceleration per velocity", "1/s", 0, 1e4)]
+    delay: Annotated[float, Spec("From a command to its first effect in odom", "s", 0, 2 * MAX_DELAY)]
+    takes_rate: Annotated[bool, Spec("The command is a velocity, not a tilt")]
+    shape: Annotated[float, Spec("The lag's second-order part: 1 / (2 damping)²", "", 0, 2)] = 0.0
+
+    def denominator(self) -> Vec4:
+        """Of the transfer function, from the constant up to the coefficient of s³."""
+        second = self.shape * self.lag**2
+        outside = 0.0 if self.takes_rate else self.drag
+        return self.drag, 1 + self.lag * outside, self.lag + second * outside, second
 
     def feedforward(self) -> dict[str, float]:
-        """The model's inverse."""
-        return {
-            "kv": self.drag / self.gain,
-            "ka": (1 + self.lag * self.drag) / self.gain,
-            "kj": self.lag / self.gain,
-        }
+        """The model's inverse, as far as the reference has derivatives."""
+        kv, ka, kj, _ = (term / self.gain for term in self.denominator())
+        return {"kv": kv, "ka": ka, "kj": kj}
 
 
-def axis_models(vehicle: Vehicle) -> tuple[AxisModel, AxisModel, AxisModel, AxisModel]:
-    """What the vehicle file says of x, y, z and yaw."""
+class AxisModels(NamedTuple):
+    x: AxisModel
+    y: AxisModel
+    z: AxisModel
+    yaw: AxisModel
+
+
+def axis_models(vehicle: Vehicle) -> AxisModels:
+    """What the vehicle file says of each axis."""
     frame, sticks = vehicle.airframe, vehicle.cmd_vel
     lags, delay = frame.autopilot, frame.autopilot.link_delay + frame.sensor.delay
+
+    def by_rate(most: float, time_constant: float, lag: float = 0.0) -> AxisModel:
+        return AxisModel(most / time_constant, lag, 1 / time_constant, delay, True)
+
     if sticks.velocity_mode:
-        flat = AxisModel(sticks.max_speed / lags.speed_lag, lags.tilt_lag, 1 / lags.speed_lag, delay)
+        flat = by_rate(sticks.max_speed, lags.speed_lag, lags.tilt_lag)
     else:
-        flat = AxisModel(GRAVITY * sticks.max_tilt, lags.tilt_lag, frame.drag.linear / frame.mass, delay)
-    climb = AxisModel(sticks.max_climb / lags.climb_lag, 0.0, 1 / lags.climb_lag, delay)
-    return flat, flat, climb, AxisModel(sticks.max_yaw_rate / lags.yaw_lag, 0.0, 1 / lags.yaw_lag, delay)
+        drag = frame.drag.linear / frame.mass
+        flat = AxisModel(GRAVITY * sticks.max_tilt, lags.tilt_lag, drag, delay, False)
+    return AxisModels(
+        flat, flat, by_rate(sticks.max_climb, lags.climb_lag), by_rate(sticks.max_yaw_rate, lags.yaw_lag)
+    )
+
+
+def cautious_gains(model: AxisModel) -> AxisGains:
+    """They stay stable with 2.6 times the AR.Drone's delay and four times its climb lag."""
+    if model.takes_rate:
+        pace, per_rate = min(1 / (1 / model.drag + model.lag + model.delay), 3.0), model.drag / model.gain
+        kp, ki, kd = (
+            0.64 * pace * per_rate,
+            0.06 * pace**2 * per_rate,
+            0.45 * per_rate * min(3 / model.drag, 1),
+        )
+    else:
+        pace = min(1 / (model.lag + model.delay), 8.0)
+        kp, ki, kd = 0.14 * pace**2 / model.gain, 0.016 * pace**3 / model.gain, 0.48 * pace / model.gain
+    return AxisGains(kp, ki, kd, weight=0.75 if model.takes_rate else 0.45, **model.feedforward())
 
 
 def default_pid(vehicle: Vehicle) -> Pid:
-    """Gains that stay stable with 2.6 times the file's delay and four times its climb lag."""
-
-    def gains(model: AxisModel, takes_rate: bool) -> AxisGains:
-        if takes_rate:
-            pace, per_rate = 1 / (1 / model.drag + model.lag + model.delay), model.drag / model.gain
-            pace = min(pace, 3.0)
-            kp, ki, kd = (
-                0.64 * pace * per_rate,
-                0.06 * pace**2 * per_rate,
-                0.45 * per_rate * min(3 / model.drag, 1),
-            )
-        else:
-            pace = min(1 / (model.lag + model.delay), 8.0)
-            kp, ki, kd = 0.14 * pace**2 / model.gain, 0.016 * pace**3 / model.gain, 0.48 * pace / model.gain
-        return AxisGains(kp, ki, kd, weight=0.75 if takes_rate else 0.45, **model.feedforward())
-
-    x, y, z, yaw = axis_models(vehicle)
-    by_speed = vehicle.cmd_vel.velocity_mode
-    return Pid(
-        gains(x, by_speed),
-        gains(y, by_speed),
-        gains(z, True),
-        gains(yaw, True),
-        True,
-        min(x.delay, MAX_DELAY),
-    )
+    models = axis_models(vehicle)
+    x, y, z, yaw = map(cautious_gains, models)
+    return Pid(x, y, z, yaw, True, min(models.x.delay, MAX_DELAY))
 
 
 @kernel
@@ -123,8 +137,9 @@ def pid_axis(
     """
     integral -= gains.kp * (1.0 - gains.weight) * step
     wanted = gains.kp * error + integral + gains.kd * error_rate + push
-    winding_up = ((wanted > 1.0) & (error > 0.0)) | ((wanted < -1.0) & (error < 0.0))
-    return clip(wanted, -1.0, 1.0), integral + (0.0 if winding_up else gains.ki * error * dt)
+    # It integrates up to saturation and no further. Unlike a switch, that has a true gradient.
+    added = clip(gains.ki * error * dt, min(-1.0 - wanted, 0.0), max(1.0 - wanted, 0.0))
+    return clip(wanted, -1.0, 1.0), integral + added
 
 
 @kernel

@@ -1,0 +1,181 @@
+"""New gains on probation: fade them in, watch them fly, then keep them or go back to the old ones."""
+
+import math
+from collections import deque
+from enum import StrEnum
+from typing import NamedTuple
+
+from quad_control.control.laws import Gains
+from quad_control.control.live import FADE, LiveController
+from quad_control.core.scalar import wrap
+from quad_control.core.timing import SECOND
+from quad_control.core.vectors import Vec4, heading, sub, xyz
+from quad_control.safety.status import Authority, State, Status
+from quad_control.trajectory.knots import Setpoint
+from quad_control.vehicle.body import Body
+
+MEMORY = 30 * SECOND  # of flight on the old gains, to compare with
+STRAY = 1.0  # m of error that ends a trial at once, unless the old gains came near it
+WORSE = 1.5  # times what the old gains did, before a swing or a stray is blamed on the new ones
+SWINGS = 4  # in a row make an oscillation
+DYING = 0.7  # a swing under this share of the one a cycle before is dying out
+
+
+class Signal(NamedTuple):
+    name: str
+    least: float  # peak to peak; smaller swings are noise
+    slowest: float  # s from peak to peak; slower swings are the route or the wind
+
+
+# The position hardly shows a fast oscillation of the attitude, so the body rates are watched too.
+SIGNALS = (
+    Signal("x", 0.1, 1.8),
+    Signal("y", 0.1, 1.8),
+    Signal("z", 0.06, 1.5),
+    Signal("yaw", 0.08, 1.0),
+    Signal("roll", 1.5, 0.6),
+    Signal("pitch", 1.5, 0.6),
+)
+
+
+class Swings:
+    """Finds the turning points of one signal, and whether it keeps swinging between them."""
+
+    def __init__(self, signal: Signal) -> None:
+        self.signal = signal
+        self._sizes: deque[float] = deque(maxlen=SWINGS)
+        self._turn: tuple[float, float] | None = None  # the time and value of the last turning point
+        self._peak, self._direction = (0.0, 0.0), 1.0
+
+    def sustained(self, time: float, value: float) -> float:
+        """The size of a swing that has just ended an unbroken row of them, else 0."""
+        if self._turn is None:
+            self._turn = self._peak = (time, value)
+        back = (self._peak[1] - value) * self._direction
+        if back <= 0.0:
+            self._peak = (time, value)
+        if back < self.signal.least:
+            return 0.0
+        took, size = self._peak[0] - self._turn[0], abs(self._peak[1] - self._turn[1])
+        self._turn, self._peak, self._direction = self._peak, (time, value), -self._direction
+        if took > self.signal.slowest or size < self.signal.least:
+            self._sizes.clear()
+            return 0.0
+        sizes = self._sizes
+        sizes.append(size)
+        lasting = len(sizes) == SWINGS and sizes[-1] > DYING * sizes[-3] and sizes[-2] > DYING * sizes[-4]
+        return size if lasting else 0.0
+
+
+class Stage(StrEnum):
+    IDLE = "idle"
+    FADING = "fading"
+    VERIFYING = "verifying"
+    KEPT = "kept"
+    REVERTED = "reverted"
+
+
+def tracking_error(sensed: Body, now: Setpoint) -> Vec4:
+    """Along odom's axes, and in yaw."""
+    return (*sub(xyz(now.position), sensed.position), wrap(now.position[3] - heading(sensed.attitude)))
+
+
+def interruption(status: Status) -> str:
+    """Why no gains can be tried in this state; empty if they can."""
+    if status.authority is Authority.PILOT:
+        return "the pilot took over"
+    if status.authority is Authority.FAILSAFE or (status.reason and status.state is not State.FLYING):
+        return f"the flight was stopped: {status.reason or 'failsafe'}"
+    if status.state is not State.FLYING:
+        return f"the vehicle is {status.state}".replace("_", " ")
+    return "" if status.engaged else "the controller is not in charge"
+
+
+class Trial:
+    """Call `watch` on every tick, also between trials: that is how it knows what the old gains do."""
+
+    def __init__(self, controller: LiveController) -> None:
+        self.controller = controller
+        self.gains: Gains = controller.gains  # in use, or being faded to
+        self.trusted = self.gains  # what a revert goes back to
+        self.stage, self.reason = Stage.IDLE, ""
+        self.error = self.allowed = 0.0  # m, RMS: while verifying, and the most that passes
+        self._past: deque[tuple[int, float, list[float]]] = deque()  # stamp, distance and swings
+        self._swings = [Swings(signal) for signal in SIGNALS]
+        self._tolerated, self._stray = [0.0] * len(SIGNALS), STRAY
+        self._stamp = self._began = self._count = 0
+        self._seconds = self._squares = 0.0
+
+    @property
+    def running(self) -> bool:
+        return self.stage in (Stage.FADING, Stage.VERIFYING)
+
+    def begin(self, gains: Gains, seconds: float, allowed: float | None = None) -> None:
+        """Fade to `gains`, and keep them if the RMS error over `seconds` more is at most `allowed`.
+
+        By default that is the error in as many seconds just flown, and an oscillation that was
+        there already is not held against the new gains.
+        """
+        past = [row for row in self._past if self._stamp - row[0] < seconds * SECOND and allowed is None]
+        distances = [row[1] for row in past]
+        if allowed is None:
+            allowed = math.hypot(*distances) / math.sqrt(len(distances)) if past else math.inf
+        self._stray = max(STRAY, WORSE * max(distances, default=0.0))
+        self._tolerated = [WORSE * max((row[2][i] for row in past), default=0.0) for i in range(len(SIGNALS))]
+        self._swings = [Swings(signal) for signal in SIGNALS]
+        self.allowed, self._seconds, self._began = allowed, seconds, self._stamp
+        self.error, self._squares, self._count = 0.0, 0.0, 0
+        self.stage, self.reason = Stage.FADING, ""
+        self.steer(gains)
+
+    def steer(self, gains: Gains) -> None:
+        """Move the gains on trial, without starting again."""
+        self.gains = gains
+        self.controller.fade_to(gains)
+
+    def watch(self, stamp: int, sensed: Body, now: Setpoint) -> None:
+        error = tracking_error(sensed, now)
+        distance, self._stamp = math.hypot(*error[:3]), stamp
+        signals = zip(self._swings, (*error, *sensed.rates[:2]), strict=True)
+        swings = [finder.sustained(stamp / SECOND, value) for finder, value in signals]
+        self._past.append((stamp, distance, swings))
+        while stamp - self._past[0][0] > MEMORY:
+            self._past.popleft()
+        if not self.running:
+            return
+        for signal, swing, tolerated in zip(SIGNALS, swings, self._tolerated, strict=True):
+            if swing > tolerated:
+                self.revert(f"{signal.name} oscillated")
+        if not distance <= self._stray:
+            self.revert(f"the vehicle strayed {distance:.2f} m from the reference")
+        verified = (stamp - self._began) / SECOND - FADE
+        if self.running and verified >= 0.0:
+            self._verify(distance, verified >= self._seconds)
+
+    def _verify(self, distance: float, over: bool) -> None:
+        self.stage = Stage.VERIFYING
+        self._squares, self._count = self._squares + distance * distance, self._count + 1
+        self.error = math.sqrt(self._squares / self._count)
+        if over and self.error <= self.allowed:
+            self.keep()
+        elif over:
+            self.revert(f"the error was {self.error:.3f} m RMS, and {self.allowed:.3f} m was allowed")
+
+    def on_status(self, status: Status) -> None:
+        if why := interruption(status):
+            self.revert(why)
+
+    def keep(self) -> None:
+        if self.running:
+            self.stage, self.trusted = Stage.KEPT, self.gains
+
+    def revert(self, reason: str) -> None:
+        if self.running:
+            self.stage, self.reason = Stage.REVERTED, reason
+            self.steer(self.trusted)
+
+    def overrule(self, gains: Gains) -> None:
+        """The user's gains end any trial, and are trusted."""
+        self.revert("a parameter was changed")
+        self.trusted = gains
+        self.steer(gains)

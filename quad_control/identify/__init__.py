@@ -1,0 +1,1 @@
+"""Models fitted to flight data, for the tuner and the learner."""
