@@ -11,7 +11,7 @@ from typing import Any
 from quad_control.core.errors import InputError
 from quad_control.stack.options import Option
 
-NO_ROS = "rclpy is not installed: use ./run, source a ROS 2 Jazzy installation, or pip install with the `ros` extra"
+NO_ROS = "rclpy is not installed: use ./run, source ROS 2 Jazzy, or pip install '.[ros]'"
 
 
 def add_options(parser: ArgumentParser, options: Mapping[str, Option]) -> None:
@@ -50,3 +50,7 @@ def show(arguments: Namespace, result: Mapping[str, Any], text: str) -> None:
 def need_ros() -> None:
     if not find_spec("rclpy"):
         raise InputError(NO_ROS)
+
+
+def add_namespace(parser: ArgumentParser) -> None:
+    parser.add_argument("--namespace", metavar="NS", help="which stack, if several are running")

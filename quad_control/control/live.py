@@ -1,8 +1,9 @@
 """A control law in flight: it keeps the state and the time, and fades from old gains to new ones."""
 
+from collections.abc import Callable
 from typing import Any
 
-from quad_control.control.laws import Gains, law_of
+from quad_control.control.laws import Gains, Law, law_of
 from quad_control.core.parameters import between
 from quad_control.core.timing import SECOND, TICK_NS
 from quad_control.core.vectors import Vec4
@@ -14,27 +15,30 @@ SHORTEST, LONGEST = 1e-3, 0.1  # s; the steps that a burst or a gap in odom is t
 
 
 class LiveController:
-    def __init__(self, gains: Gains) -> None:
+    def __init__(self, gains: Gains, law_for: Callable[[Any], Law] = law_of) -> None:
         self.state: Any = None
-        self._use(gains)
-        self._from = self._to = gains
-        self._faded, self._stamp = 1.0, 0
+        self._law_for, self._stamp = law_for, 0
+        self.switch_to(gains)
 
     def _use(self, gains: Gains) -> None:
-        self.gains, self.law = gains, law_of(gains)
+        self.gains, self.law = gains, self._law_for(gains)
         self.lookahead = self.law.lookahead(gains)
 
     @property
     def fading(self) -> bool:
         return self._faded < 1.0
 
+    def switch_to(self, gains: Gains) -> None:
+        self._use(gains)
+        self._from, self._to, self._faded = gains, gains, 1.0
+
     def fade_to(self, gains: Gains) -> None:
         if gains != self._to:
             self._from, self._to, self._faded = self.gains, gains, 0.0
 
     def start(self, stamp: int, sensed: Body, now: Setpoint, applied: Vec4) -> None:
-        self._use(self._to)
-        self._faded, self._stamp = 1.0, stamp - TICK_NS
+        self.switch_to(self._to)
+        self._stamp = stamp - TICK_NS
         self.state = self.law.start(self.gains, sensed, now, applied)
 
     def step(self, stamp: int, sensed: Body, now: Setpoint, ahead: Setpoint, grounded: bool) -> Vec4:

@@ -12,7 +12,7 @@ import yaml
 from quad_control.core.errors import InputError, unknown
 
 FORMAT_VERSION = 1  # of the YAML files: vehicles, gains and policies
-OUTPUTS = ("flight.mcap", "report.html", "result.json", "gains.yaml", "policy.yaml")
+OUTPUTS = ("flight.mcap", "report.html", "result.json", "gains.yaml", "policy.yaml", "checkpoint.npz")
 MAX_YAML_BYTES = 2_000_000  # parsing runs at about 1 MB a second
 
 
@@ -74,7 +74,7 @@ def unused(path: Path) -> Path:
 
 
 def new_folder(wanted: Path, marker: str) -> Path:
-    """`wanted`, or the first of `wanted-2`, `wanted-3`, ... that holds no earlier run. It gets the file `marker`."""
+    """`wanted`, or the first of `wanted-2`, `wanted-3`, ... that holds no earlier run. It gets `marker`."""
     wanted = folder = wanted.resolve()
     try:
         for n in count(2):

@@ -60,13 +60,18 @@ def _plant(vehicle: Vehicle, airframe: Airframe | None) -> str:
     return "ideal" if instant and vehicle.takes_wrench else "realistic"
 
 
+def _vehicle(vehicle: Vehicle) -> str:
+    mass, rotor = vehicle.airframe.mass, vehicle.airframe.rotor
+    return f"{_command(vehicle)}, {mass:g} kg, {rotor.arm:g} m arms, {rotor.max_thrust:g} N rotors"
+
+
 def label(vehicle: Vehicle, plant: Airframe, in_loop: bool = False) -> str:
     """`vehicle` is as its file has it, and `plant` as the learner found it."""
-    frame = vehicle.airframe
-    return (
-        f"{_command(vehicle)}, {frame.mass:g} kg, {frame.rotor.arm:g} m arms, {frame.rotor.max_thrust:g} N rotors, "
-        f"{_plant(vehicle, plant)} plant{', in the loop' * in_loop}"
-    )
+    return f"{_vehicle(vehicle)}, {_plant(vehicle, plant)} plant{', in the loop' * in_loop}"
+
+
+def is_for(learned_for: str, vehicle: Vehicle) -> bool:
+    return learned_for.startswith(_vehicle(vehicle))
 
 
 def check_learned_for(

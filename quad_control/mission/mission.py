@@ -37,6 +37,7 @@ class Manner(NamedTuple):
     autostart: bool = True  # take off unasked, and end the stack after landing
     repeat: bool = False  # fly the trajectory again and again, and stay up after a goal
     own_hover: bool = False  # with nothing to follow, the autopilot holds it better than a controller can
+    survives_crashes: bool = False  # while it is busy, since a learner may reset the simulation
 
 
 class Progress(NamedTuple):
@@ -189,7 +190,8 @@ class Mission:
 
     def _request(self, status: Status) -> str:
         if status.state.down and self._manner.autostart:
-            return "stop" if self._flown else "takeoff"
+            waits = self.busy and self._manner.survives_crashes
+            return "takeoff" if not self._flown else "none" if waits else "stop"
         if self._finished and not status.state.down:
             return "land"
         return "hover" if self._manner.own_hover and not (self._route or self._goals) else "follow"

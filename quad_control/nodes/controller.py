@@ -30,6 +30,7 @@ class ControllerNode:
         self._guard, self._track, self._status = OdometryGuard(), Track(), Status(0)
         self._waiting: tuple[int, Body] | None = None  # the odom that has not been answered
         self._started_at = -1  # the hand-over that the controller's state belongs to
+        self._handover = self._status  # the status that announced the latest one
         self._last: Vec4 = ZERO4
         listeners = [session.host, "recorder"]
         self._message: Any = WrenchStamped() if session.wrench else TwistStamped()
@@ -53,7 +54,7 @@ class ControllerNode:
 
     def gains(self) -> Any:
         """The control law's part of the node's parameters."""
-        return self.node.settings
+        return getattr(self.node.settings, "gains", self.node.settings)
 
     def make_controller(self) -> Any:
         return LiveController(self.gains())
@@ -64,6 +65,8 @@ class ControllerNode:
     def on_status(self, status: Status) -> None:
         if status.episode != self._status.episode:
             self._guard = OdometryGuard()
+        if status.engaged_at != self._status.engaged_at or not self._status.engaged:
+            self._handover = status
         self._status = status
 
     def step(self, sensed: Body, now: Setpoint, ahead: Setpoint, grounded: bool) -> Vec4:
@@ -106,7 +109,7 @@ class ControllerNode:
                 self._send(stamp, ZERO4 if status.state.down else self._last)
             return
         ahead = stamp + round(self.controller.lookahead * SECOND)
-        if not (self._track.covers(ahead) and self._has_started(status, stamp, sensed)):
+        if not (self._track.covers(ahead) and self._has_started(self._handover, stamp, sensed)):
             return
         self._waiting, node.now = None, stamp
         node.run_events(stamp, status.episode)
@@ -125,7 +128,7 @@ class ControllerNode:
         self.after_command()
 
     def _has_started(self, status: Status, stamp: int, sensed: Body) -> bool:
-        """After a hand-over, wait for the reference that starts where the vehicle was: an older one may linger."""
+        """After a hand-over, wait for a reference that starts at the vehicle: an older one may linger."""
         if self._started_at != status.engaged_at:
             if math.dist(self._track.at(status.engaged_at).position[:3], status.pose[:3]) > 1e-6:
                 return False

@@ -18,6 +18,7 @@ from trajectory_msgs.msg import (
 from quad_control.core.timing import SECOND
 from quad_control.core.vectors import Quaternion, Vec4, from_heading, rotate, unrotate
 from quad_control.logs.records import pairs_of
+from quad_control.safety.status import Status
 from quad_control.trajectory.blocks import xyz_of
 from quad_control.trajectory.knots import Knot
 from quad_control.vehicle.body import Body
@@ -84,6 +85,21 @@ def record_message(
     return DiagnosticArray(
         header=header(record.stamp),
         status=[DiagnosticStatus(level=level, name=name, message=summary, values=pairs)],
+    )
+
+
+def diagnostics_message(status: Status, name: str, facts: dict[str, str]) -> DiagnosticArray:
+    pairs = {"state": str(status.state), "authority": str(status.authority), "reason": status.reason} | facts
+    trouble = status.detail or facts.get("faults")
+    level = (
+        DiagnosticStatus.ERROR if status.reason else DiagnosticStatus.WARN if trouble else DiagnosticStatus.OK
+    )
+    values = [KeyValue(key=key, value=value) for key, value in pairs.items()]
+    return DiagnosticArray(
+        header=header(status.stamp),
+        status=[
+            DiagnosticStatus(level=level, name=name, message=trouble or str(status.state), values=values)
+        ],
     )
 
 

@@ -18,7 +18,6 @@ from quad_control.nodes.wiring import LATCHED
 from quad_control.safety.fence import Brakes
 from quad_control.safety.status import Status
 from quad_control.trajectory.blocks import place_of
-from quad_control.trajectory.envelope import reference_limits
 
 TASK_DELAY = 5 * STATUS_NS  # by then the news has arrived on any machine, so that flights repeat exactly
 
@@ -28,7 +27,7 @@ class MissionNode:
         self._node, session, wiring = node, node.session, node.wiring
         vehicle = session.known_vehicle
         settings = getattr(node.settings, "mission", node.settings)
-        self._mission = Mission(settings, reference_limits(vehicle), Brakes.of(vehicle), session.manner)
+        self._mission = Mission(settings, session.limits, Brakes.of(vehicle), session.manner)
         self._mission.busy = session.task in ("tune", "learn")
         self._task: Task | None = None
         self._reference = wiring.publisher(

@@ -24,6 +24,11 @@ PARTING = 1.5  # s that a node which was told to end waits for a silent plant
 FIRST = "parameters"  # the text of the notice with which a node reports all its values
 
 
+def silence() -> float:
+    """How long a node may be silent. Less is enough once one is known to have died."""
+    return PARTING if signals.bereaved else SILENCE
+
+
 class Patience:
     """Counts waiting, but not a stall of this process: then the others have most likely stalled too."""
 
@@ -92,7 +97,7 @@ class StackNode:
         """Wait until this node's topics are matched. False if it was told to end first."""
         patience = Patience()
         while missing := waiting_for() or self.wiring.unmatched():
-            if signals.received:
+            if signals.received or signals.bereaved:
                 return False
             if patience.over(STARTUP):
                 raise InputError(f"gave up after {STARTUP:g} s of waiting for: {', '.join(missing)}")
@@ -114,6 +119,8 @@ class Follower:
         self._node, self._on_status = node, on_status
         self.status: Status | None = None
         self.trouble = ""  # a reason for the plant to land
+        self.holding = False  # while set, a simulation waits for this node, however long it takes
+        self._dealt_with = 0
         self._silence = Patience()
         node.wiring.subscribe(
             "status", DiagnosticArray, self._heard, [node.session.host], LATCHED, wakes=True
@@ -126,7 +133,9 @@ class Follower:
             self.status = status
             self._node.now = max(self._node.now, status.stamp)
             self._on_status(status)
-        self._node.beat(status.stamp, self.trouble)
+        if not self.holding:
+            self._dealt_with = status.stamp
+        self._node.beat(self._dealt_with, self.trouble)
 
     def run(
         self, each_turn: Callable[[], object] = lambda: None, on_ready: Callable[[], object] = lambda: None

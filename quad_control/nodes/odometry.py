@@ -18,7 +18,7 @@ from quad_control.wind.source import Weather
 class OdometryOut:
     """`odom` also goes out on /tf, where tf2 is installed."""
 
-    def __init__(self, node: StackNode, topic: str) -> None:
+    def __init__(self, node: StackNode, topic: str, alias: str = "") -> None:
         listeners = ["recorder", node.session.controller, "learner"] if topic == "odom" else ["recorder"]
         self._publisher = node.wiring.publisher(topic, Odometry, listeners)
         self._message, self._transform = (
@@ -26,6 +26,7 @@ class OdometryOut:
             TransformStamped(child_frame_id=node.body_frame),
         )
         self._message.header.frame_id = self._transform.header.frame_id = node.odom_frame
+        self._alias = node.wiring.publisher(alias, Odometry) if alias else None
         self._tf: Any = None
         if topic == "odom":
             with suppress(ImportError):
@@ -38,6 +39,8 @@ class OdometryOut:
 
     def publish(self, stamp: int, body: Body) -> None:
         self._publisher.publish(fill_odometry(restamp(self._message, stamp), body))
+        if self._alias and self._alias.get_subscription_count():
+            self._alias.publish(self._message)
         if self._tf:
             transform = restamp(self._transform, stamp).transform
             fill_xyz(transform.translation, body.position)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from typing import Any
 
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor, SetParametersResult
@@ -46,13 +45,14 @@ class Parameters:
             name, self.session, {key: value for key, value in given.items() if not key.startswith(NOT_OURS)}
         )
         self._ros, self._on_change, self._by_user = ros, on_change, True
+        self._objection = ""
         self._table = describe(Common) | describe(type(self.settings.own))
         declared = [
             (key, _plain(value), _descriptor(self._table[key]))
             for key, value in self.settings.values().items()
         ]
         declared += [
-            (PREFIX + key, value, _descriptor(describe(Session)[key], True))
+            (PREFIX + key, _plain(value), _descriptor(describe(Session)[key], True))
             for key, value in values(self.session).items()
         ]
         ros.declare_parameters("", declared, ignore_override=True)
@@ -78,23 +78,24 @@ class Parameters:
     def _coerce(self, parameters: list[RosParameter]) -> list[RosParameter]:
         """rclpy refuses `2` and `1e-3` for a float. This also adds the changes that others imply."""
         coerced = {parameter.name: parameter for parameter in parameters}
-        with suppress(InputError):  # then rclpy, or `_check`, says why
+        self._objection = ""
+        try:
             given = {key: checked(key, self._table[key], raw) for key, raw in self._ours(parameters).items()}
             coerced |= {key: RosParameter(key, value=_plain(value)) for key, value in given.items()}
-            before, after = self.settings.values(), changed(self.settings, given).values()
+            before, after = self.settings.values(), changed(self.settings, given, running=True).values()
             coerced |= {
                 key: RosParameter(key, value=_plain(value))
                 for key, value in after.items()
                 if value != before[key]
             }
+        except InputError as error:
+            # This callback cannot refuse, and rclpy's own reasons say less: let `_check` see a harmless set.
+            self._objection = str(error)
+            return [self._ros.get_parameter("format_version")]
         return list(coerced.values())
 
     def _check(self, parameters: list[RosParameter]) -> SetParametersResult:
-        try:
-            changed(self.settings, self._ours(parameters), running=True)
-        except InputError as error:
-            return SetParametersResult(successful=False, reason=str(error))
-        return SetParametersResult(successful=True)
+        return SetParametersResult(successful=not self._objection, reason=self._objection)
 
     def _apply(self, parameters: list[RosParameter]) -> None:
         before, self.settings = self.settings.values(), changed(self.settings, self._ours(parameters))

@@ -5,9 +5,8 @@ import time
 from std_msgs.msg import Header
 
 from quad_control.core.timing import SECOND, STATUS_NS, TICK
-from quad_control.nodes.node import SILENCE, Patience, StackNode
+from quad_control.nodes.node import Patience, StackNode, silence
 from quad_control.nodes.warden import Warden
-from quad_control.safety.supervisor import Vitals
 from quad_control.vehicle.orders import Order
 
 
@@ -22,14 +21,8 @@ class RealTimePlant(Warden):
     def stamp(self) -> int:
         raise NotImplementedError
 
-    def vitals(self) -> Vitals:
-        raise NotImplementedError
-
     def apply(self, order: Order) -> None:
         raise NotImplementedError
-
-    def report(self) -> None:
-        """Whatever else goes out with each status."""
 
     def seconds(self) -> float:
         return time.monotonic()
@@ -49,10 +42,9 @@ class RealTimePlant(Warden):
             for stamp in list(self.progress):
                 self.obey(self.progress.pop(stamp))
             for name in self.others:
-                if self._silence[name].over(SILENCE) and name not in self.lost:
+                if self._silence[name].over(silence()) and name not in self.lost:
                     self.lose(name)
-            vitals = self.vitals()
-            self.observe(vitals)
+            vitals = self.observe()
             self.apply(self.supervisor.decide())
             # By the steady clock when stamps stand still, and by stamps when they run faster.
             if (
@@ -61,5 +53,4 @@ class RealTimePlant(Warden):
             ):
                 self._reported = self.seconds()
                 self.publish_status(vitals)
-                self.report()
         self.part()

@@ -37,7 +37,7 @@ from quad_control.stack.folder import LOG, REPORT, RESULT, flight_folder
 from quad_control.stack.session import DRONES, Session
 
 FLUSH, REFRESH = 0.5, 0.1  # s between writes to the disk, and between updates of what the user sees
-LAST_WORDS = 1.0  # s to wait for the mission's last message
+LAST_WORDS = 1.0  # s to wait for the last messages of the mission, and of a tuner or learner
 
 
 def topics(session: Session) -> list[tuple[str, type, list[str] | None]]:
@@ -100,7 +100,7 @@ class Recorder:
             )
         self._record("status", DiagnosticArray, [session.host], LATCHED)
         self._record("mission/status", DiagnosticArray, ["mission"], LATCHED)
-        self._record("task", DiagnosticArray, [], LATCHED)
+        self._record("task", DiagnosticArray, ["learner", "pid"], LATCHED)
         self._events = node.ros.resolve_topic_name("events")
         wiring.subscribe("events", DiagnosticArray, self._on_notice, session.nodes, raw=True)
 
@@ -170,7 +170,13 @@ class Recorder:
             patience, status = Patience(), self._follower.status
             while status and status.ended and not patience.over(LAST_WORDS):
                 progress = self._record_at("mission/status", Progress)
-                if progress and progress.outcome and progress.stamp >= status.stamp:
+                task = self._record_at("task", Task)
+                if (
+                    progress
+                    and progress.outcome
+                    and progress.stamp >= status.stamp
+                    and (not task or task.finished)
+                ):
                     break
                 self._node.wiring.spin(0.002)
             self._node.wiring.poll()

@@ -13,7 +13,7 @@ from std_srvs.srv import Empty as EmptyService
 from quad_control.core.timing import SECOND, STATUS_NS, TICK, TICK_NS
 from quad_control.nodes import signals
 from quad_control.nodes.messages import fill_wrench, restamp
-from quad_control.nodes.node import SILENCE, Patience, StackNode
+from quad_control.nodes.node import SILENCE, Patience, StackNode, silence
 from quad_control.nodes.odometry import OdometryOut, weather_of
 from quad_control.nodes.warden import Warden
 from quad_control.safety.status import State
@@ -60,7 +60,7 @@ class SimulatedPlant(Warden):
     def run(self) -> None:
         node = self.node
         if not self.connect():
-            return
+            return None
         self._wait(lambda: 0 in self.progress, "mission")
         self._opening = self.progress.pop(0, None)
         self._begin_episode()
@@ -69,8 +69,7 @@ class SimulatedPlant(Warden):
             if reports:
                 self._hear_the_others()
             node.run_events(node.now, self.episode)
-            vitals = self._vitals()
-            self.observe(vitals)
+            vitals = self.observe()
             if reports:
                 self.publish_status(vitals)
                 self._clock.publish(Clock(clock=Time(sec=node.now // SECOND, nanosec=node.now % SECOND)))
@@ -102,7 +101,7 @@ class SimulatedPlant(Warden):
             self.episode = node.now = node.now + EPISODE_GAP
             self._begin_episode()
 
-    def _vitals(self) -> Vitals:
+    def vitals(self) -> Vitals:
         simulator = self._simulator
         height, climb = simulator.body.position[2], simulator.body.velocity[2]
         # Leaning into the wind, it touches with one leg well before its centre is down.
@@ -138,11 +137,13 @@ class SimulatedPlant(Warden):
 
     def _wait(self, done: Callable[[], bool], name: str) -> bool:
         """Time stands still until `done`, or until the node `name` counts as lost."""
-        patience = Patience()
+        patience, beats = Patience(), self.beats[name]
         while not done():
-            if name in self.lost:
+            if name in self.lost or (name == "learner" and self.ending):
                 return False
-            if patience.over(SILENCE):
+            if name == "learner" and beats != (beats := self.beats[name]):  # it lives, and holds the clock
+                patience = Patience()
+            if patience.over(silence()):
                 if name != "none":
                     # A controller without a reference is silent too.
                     mission_silent = self.heard.get("mission", 0) < self.status.stamp
@@ -152,6 +153,8 @@ class SimulatedPlant(Warden):
         return True
 
     def _spin(self, timeout: float) -> None:
+        if signals.received:
+            self.end_on_signal()
         self.node.wiring.spin(timeout)
         if self.node.now and time.monotonic() > self._reminded + REMINDER:
             self.repeat_status()

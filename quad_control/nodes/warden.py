@@ -1,5 +1,7 @@
 """The ROS side of the safety code, which every plant shares: commands in, `status` out."""
 
+import time
+from collections import Counter
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
@@ -15,7 +17,7 @@ from quad_control.core.vectors import ZERO4, heading
 from quad_control.logs.records import record_of, stamp_of
 from quad_control.mission.mission import Progress
 from quad_control.nodes import signals
-from quad_control.nodes.messages import fill_twist, record_message, restamp, wrench_of
+from quad_control.nodes.messages import diagnostics_message, fill_twist, record_message, restamp, wrench_of
 from quad_control.nodes.node import Patience, StackNode
 from quad_control.nodes.wiring import FOREIGN, LATCHED, STREAM
 from quad_control.safety.fence import Brakes
@@ -48,11 +50,12 @@ class Warden:
         self.status = Status(0)
         self.others = [name for name in session.nodes if name != node.name]
         self.heard: dict[str, int] = {}  # the last status that each node has dealt with
+        self.beats: Counter[str] = Counter()
         self.lost: set[str] = set()
         self.progress: dict[int, Progress] = {}  # the mission's answers that have not been acted on
         self.answered = -1  # the stamp of the last stamped command
         self.episode = self._handovers = 0
-        self._ending: Patience | None = None
+        self.ending: Patience | None = None
         self._takeoff: Patience | None = None
         self._refusal = ""
         self._gamepad, self._applied = Gamepad(), TwistStamped()
@@ -61,6 +64,7 @@ class Warden:
         self._status = wiring.publisher(
             "status", DiagnosticArray, session.nodes if node.name == "mission" else self.others, LATCHED
         )
+        self._diagnostics, self._diagnosed = wiring.publisher("/diagnostics", DiagnosticArray), 0.0
         self._cmd_applied = wiring.publisher("cmd_applied", TwistStamped, ["recorder"])
         wiring.subscribe("heartbeat", Header, self._on_heartbeat, self.others, LATCHED, wakes=True)
         wiring.subscribe(
@@ -107,6 +111,13 @@ class Warden:
         """The supervisor's clock."""
         return self.node.now / SECOND
 
+    def vitals(self) -> Vitals:
+        raise NotImplementedError
+
+    def diagnose(self) -> dict[str, str]:
+        """What it adds to /diagnostics, once a second."""
+        return {}
+
     def takeoff(self) -> str | None:
         if self.supervisor.state in (State.LANDING, State.EMERGENCY):
             return f"the vehicle's state is {self.supervisor.state}"
@@ -133,7 +144,7 @@ class Warden:
 
     def ask_takeoff(self) -> None:
         """It happens as soon as the pre-flight check passes, unless that takes too long."""
-        if self.supervisor.state is State.LANDED and not self._ending:
+        if self.supervisor.state is State.LANDED and not self.ending:
             self._takeoff = self._takeoff or Patience()
         elif self.supervisor.state is State.EMERGENCY:
             self._refuse("the vehicle is in emergency: call ardrone/clear_emergency first")
@@ -159,6 +170,7 @@ class Warden:
     def _on_heartbeat(self, beat: Header) -> None:
         name, _, reason = beat.frame_id.partition(" ")
         self.heard[name] = stamp_of(beat.stamp)
+        self.beats[name] += 1
         if reason:
             self.end(reason, f"{name} was told to end" if reason == "interrupted" else f"{name} cannot go on")
 
@@ -208,15 +220,18 @@ class Warden:
 
     # The flight's course.
 
+    def crowded(self) -> bool:
+        return bool(self.node.ros.count_publishers("status") > 1)
+
     def connect(self) -> bool:
         """Wait for every node to confirm its topics. False if the stack was told to end first."""
 
         def missing() -> list[str]:
-            if self.node.ros.count_publishers("status") > 1:
+            if self.crowded():
                 raise InputError(
-                    "another plant is running in this ROS domain and namespace: stop it, or use another namespace"
+                    "another plant runs in this ROS domain and namespace: stop it, or use another one"
                 )
-            return [] if self._ending else [name for name in self.others if name not in self.heard]
+            return [] if self.ending else [name for name in self.others if name not in self.heard]
 
         return self.node.connect(missing)
 
@@ -228,7 +243,7 @@ class Warden:
 
     def end(self, reason: str = "", detail: str = "") -> None:
         """Land if it flies, and then end the stack."""
-        self._ending, self._takeoff = self._ending or Patience(), None
+        self.ending, self._takeoff = self.ending or Patience(), None
         self.supervisor.note(reason, detail)
         self.supervisor.land()
 
@@ -238,10 +253,13 @@ class Warden:
         if self.node.session.manner.autostart:
             self.end("takeoff_refused", why)
 
-    def observe(self, vitals: Vitals) -> None:
+    def end_on_signal(self) -> None:
+        self.end("interrupted", "the stack was told to end")
+
+    def observe(self) -> Vitals:
         supervisor = self.supervisor
         if signals.received:
-            self.end("interrupted", "the stack was told to end")
+            self.end_on_signal()
         elif self.lost and supervisor.state.down:
             self.end()
         if self._takeoff:
@@ -253,7 +271,10 @@ class Warden:
             elif self._takeoff.waited > 3.0:
                 self.node.say(f"waiting to take off: {self._refusal}", every=PREFLIGHT)
         supervisor.safety = self.node.settings.safety
-        supervisor.observe(self.seconds(), vitals)
+        supervisor.observe(self.seconds(), vitals := self.vitals())
+        if self.ending:
+            supervisor.land()  # also a drone that has only now been seen in the air
+        return vitals
 
     def publish_applied(self, order: Order) -> None:
         fill_twist(self._applied.twist, order.command)
@@ -262,7 +283,7 @@ class Warden:
     def publish_status(self, vitals: Vitals) -> None:
         supervisor, last, body, now = self.supervisor, self.status, vitals.body, self.node.now
         fresh, self._handovers = supervisor.handovers != self._handovers, supervisor.handovers
-        ended = bool(self._ending and (supervisor.state.down or self._ending.over(LAST_LANDING)))
+        ended = bool(self.ending and (supervisor.state.down or self.ending.over(LAST_LANDING)))
         if ended and not supervisor.state.down:
             self.node.say("giving up: the vehicle has not confirmed its landing, and may still be in the air")
         self.status = Status(
@@ -284,6 +305,11 @@ class Warden:
         if supervisor.reason not in ("", last.reason, "interrupted", "takeoff_refused"):
             self.node.say(f"{supervisor.reason}: {supervisor.detail}")
         self.repeat_status()
+        if time.monotonic() > self._diagnosed + 1.0:
+            self._diagnosed = time.monotonic()
+            self._diagnostics.publish(
+                diagnostics_message(self.status, self.node.ros.get_fully_qualified_name(), self.diagnose())
+            )
 
     def repeat_status(self) -> None:
         status = self.status

@@ -6,18 +6,21 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from quad_control.control.custom import is_own, load_controller
 from quad_control.core.errors import InputError, unknown
 from quad_control.core.parameter_files import EVERY_NODE, params_path, read_parameters
 from quad_control.core.parameters import checked, describe, updated
+from quad_control.learning.policy_file import check_learned_for
 from quad_control.mission.mission import MissionSettings, approach, planned
 from quad_control.safety.fence import Brakes, trespass
-from quad_control.stack.options import READING
+from quad_control.stack.options import LEARNING, READING, TUNING
 from quad_control.stack.session import DRONES, NODES, SIMULATORS, Session
 from quad_control.stack.settings import Settings, configure
 from quad_control.trajectory.curve import joined
 from quad_control.trajectory.envelope import reference_limits
 from quad_control.trajectory.knots import Knot
 from quad_control.trajectory.shapes import SHAPES
+from quad_control.tuning.settings import default_trajectory, fitted_vehicle
 from quad_control.vehicle.file import load_vehicle, vehicle_path
 from quad_control.wind.source import wind_named
 
@@ -54,9 +57,17 @@ def choose(task: str, options: Options, *, launched: bool = False) -> Choices:
     if "plant" in session.nodes:
         # The controller's defaults and the reference's limits depend on what a full stick means.
         session = session._replace(cmd_vel=settings_of("plant").own.sticks)
+    if session.controller == "pid":
+        pid = settings_of("pid").own
+        session = session._replace(
+            fitted_limits=tuple(reference_limits(fitted_vehicle(pid, session.known_vehicle)))
+        )
+        if task == "tune":
+            changes["mission"].setdefault("trajectory", default_trajectory(pid))
     settings = {node: settings_of(node) for node in session.nodes}
-    if session.plant == "emulator" and settings["wind"].own.model.startswith("paper"):
-        raise InputError("the paper's rate disturbances need --plant gazebo or builtin")
+    if session.controller == "backstepping":
+        airframe = settings["plant"].own.airframe if session.lockstep else None
+        check_learned_for(settings["backstepping"].own, session.known_vehicle, airframe)
     return Choices(session, settings, notes + _route_notes(session, settings))
 
 
@@ -72,13 +83,21 @@ def _session(task: str, options: Options, launched: bool, notes: list[str]) -> S
             f"plant: {given['plant']}"
             + ("" if has_gazebo() else " (Gazebo's Python bindings are not installed)")
         )
+    own = load_controller(given["controller"]) if is_own(given.get("controller", "")) else None
+    if own:
+        given |= {"controller": "custom", "controller_class": own.name}
+    elif given.get("controller", "").lower() == "custom":
+        raise InputError("name your own controller as --controller FILE.py:CLASS")
     session = updated(Session(task, controller="pid" if task == "tune" else "backstepping"), given)
     _check_plant(session)
+    if task == "tune" and session.controller != "pid":
+        raise InputError("quad tune tunes --controller pid; `quad learn` is for the others")
 
     name = str(options.get("vehicle") or session.vehicle)
     vehicle = load_vehicle(name)
     can = vehicle.takes_wrench and session.plant not in DRONES and session.controller != "pid"
-    command = str(options.get("command") or ("cmd_wrench" if can else "cmd_vel")).lower()
+    command = "cmd_wrench" if (own.wrench if own else can) else "cmd_vel"
+    command = command if own else str(options.get("command") or command).lower()
     if command not in ("cmd_wrench", "cmd_vel"):
         raise unknown("--command", command, ("cmd_wrench", "cmd_vel"))
     if command == "cmd_wrench" and not can:
@@ -145,6 +164,9 @@ def _changes(session: Session, options: Options, notes: list[str]) -> Changes:
     mission |= {name: options[name] for name in ("trajectory", "duration", *READING) if options.get(name)}
     if route := mission.get("trajectory"):
         mission["trajectory"] = route_source(str(route))
+    for node, flags in (("pid", TUNING), ("learner", LEARNING)):
+        if given := {name: options[name] for name in flags if options.get(name)}:
+            changes[node] |= given
     wind = str(options.get("wind") or "")
     if wind and "wind" in changes:
         changes["wind"] |= wind_named(wind)
@@ -189,7 +211,7 @@ def _to_whichever_has_them(session: Session, given: dict[str, Any], changes: Cha
 def _route_notes(session: Session, settings: dict[str, Settings]) -> list[str]:
     """Plan the route as the mission will, and refuse one that would set off the fence."""
     vehicle, own = session.known_vehicle, settings["mission"].own
-    limits, safety = reference_limits(vehicle), settings[session.host].own.safety
+    limits, safety = session.limits, settings[session.host].own.safety
     plan = planned(own if isinstance(own, MissionSettings) else own.mission, limits)
     if plan is None:
         return []
@@ -198,7 +220,5 @@ def _route_notes(session: Session, settings: dict[str, Settings]) -> list[str]:
     ]
     for curve in (plan.curve, joined(way_there)):
         if why := trespass(curve, Brakes.of(vehicle), safety.fence_radius, safety.ceiling):
-            raise InputError(
-                f"the trajectory {why}: choose a smaller one, or raise that with --set {session.host}.NAME=METRES"
-            )
+            raise InputError(f"the trajectory {why}: raise that with --set {session.host}.NAME=METRES")
     return [f"trajectory: {note}" for note in plan.notes]

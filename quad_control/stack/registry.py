@@ -54,6 +54,10 @@ def hold(name: str) -> socket.socket | None:
     return claim
 
 
+def hold_drone(ip: str, at_port: int) -> socket.socket | None:
+    return hold(f"drone {ip}:{at_port}")
+
+
 def claim(namespace: str, any_domain: bool) -> tuple[Address, socket.socket]:
     """The user's ROS_DOMAIN_ID; without one, ROS's default of 0 or, if allowed, the first free one."""
     chosen = chosen_domain()
@@ -63,7 +67,7 @@ def claim(namespace: str, any_domain: bool) -> tuple[Address, socket.socket]:
         if held := hold(f"{domain}/{namespace}"):
             return Address(domain, namespace), held
     raise InputError(
-        f"a stack is already running at {Address(chosen or 0, namespace)}: stop it, or give this one another --namespace"
+        f"a stack already runs at {Address(chosen or 0, namespace)}: stop it, or use another --namespace"
     )
 
 

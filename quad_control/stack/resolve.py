@@ -43,7 +43,7 @@ def resolve(task: str, options: Options, command_line: str = "", *, launched: bo
         r"([A-Za-z_]\w*(/[A-Za-z_]\w*)*)?", namespace, re.ASCII
     ):
         raise InputError(
-            f"--namespace takes up to {MAX_NAMESPACE} letters, digits and underscores, and no digit first, not '{namespace}'"
+            f"--namespace '{namespace}' must be up to {MAX_NAMESPACE} letters, digits or _, no digit first"
         )
     discovery = str(options.get("discovery") or "").lower()
     if discovery not in ("", "localhost", "subnet"):
@@ -55,7 +55,7 @@ def resolve(task: str, options: Options, command_line: str = "", *, launched: bo
     address, claim = registry.claim(namespace, any_domain=self_contained and not launched)
     claims = [claim]
     if session.ip:
-        if not (drone := registry.hold(f"drone {session.ip}:{settings['plant'].own.at_port}")):
+        if not (drone := registry.hold_drone(session.ip, settings["plant"].own.at_port)):
             raise InputError(f"another stack on this machine is flying the drone at {session.ip}")
         claims.append(drone)
     if address.domain != (registry.chosen_domain() or 0):

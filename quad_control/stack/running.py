@@ -34,15 +34,21 @@ def run(stack: Stack, *, quiet: bool = False) -> dict[str, Any]:
     started: dict[str, subprocess.Popen[bytes]] = {}
     nodes = [process.name for process in stack.processes if not process.viewer]
 
-    def tell_all(*_: object) -> None:
+    told_to_end = threading.Event()
+
+    def on_signal(*_: object) -> None:
+        told_to_end.set()
+        tell_all()
+
+    def tell_all() -> None:
         for name in nodes:
             if name in started:
                 started[name].terminate()
 
-    with _signals_call(tell_all):
+    with _signals_call(on_signal):
         try:
             for name, command, viewer in stack.processes:
-                # Sessions of their own keep the terminal's signals from them; they still end with this process.
+                # Sessions of their own shield them from the terminal. They still end with this process.
                 started[name] = subprocess.Popen(
                     command,
                     env=os.environ | stack.environment,
@@ -51,7 +57,9 @@ def run(stack: Stack, *, quiet: bool = False) -> dict[str, Any]:
                     stderr=subprocess.DEVNULL if viewer or quiet else None,
                     start_new_session=True,
                 )
-            first_gone = _wait({name: started[name] for name in nodes}, stack.session.host, tell_all)
+            if told_to_end.is_set():
+                tell_all()
+            failed = _wait({name: started[name] for name in nodes}, stack.session.host)
         finally:
             tell_all()
             _clear_away(started, nodes)
@@ -60,47 +68,52 @@ def run(stack: Stack, *, quiet: bool = False) -> dict[str, Any]:
     refused = [name for name in nodes if started[name].returncode == BAD_INPUT]
     if refused:
         raise InputError(f"the {refused[0]} node refused to start")
-    return _result(folder, first_gone) | {"wall_s": time.monotonic() - began}
+    return _result(folder, failed, told_to_end.is_set()) | {"wall_s": time.monotonic() - began}
 
 
-def _wait(nodes: dict[str, subprocess.Popen[bytes]], host: str, tell_all: Any) -> str:
-    """The name of the node that ended first. While the plant lives, it deals with the others' deaths."""
-    gone: list[str] = []
+def _wait(nodes: dict[str, subprocess.Popen[bytes]], host: str) -> str:
+    """Until the plant ends: while it lives, it deals with the others' deaths. Returns the first to fail."""
+    failed = ""
     while nodes[host].poll() is None:
-        gone += [name for name, process in nodes.items() if name not in gone and process.poll() is not None]
-        if any(nodes[name].returncode == BAD_INPUT for name in gone):
-            tell_all()
+        if not failed and (failed := next((name for name, node in nodes.items() if node.poll()), "")):
+            nodes[host].send_signal(signal.SIGUSR1)
         time.sleep(0.02)
-    if nodes[host].returncode:
-        tell_all()
-    nodes["recorder"].wait()
-    return gone[0] if gone else host
+    return failed or host * bool(nodes[host].returncode)
 
 
 def _clear_away(started: dict[str, subprocess.Popen[bytes]], nodes: list[str]) -> None:
     for name, process in started.items():
         if name in nodes:
             with suppress(subprocess.TimeoutExpired):
-                process.wait(ENDING if name in ("plant", "recorder") else 3.0)
+                process.wait({"plant": ENDING, "learner": ENDING, "recorder": None}.get(name, 3.0))
         if process.poll() is None:
             os.killpg(process.pid, signal.SIGKILL)
             process.wait()
 
 
-def _result(folder: Path, first_gone: str) -> dict[str, Any]:
+def _result(folder: Path, failed: str, told_to_end: bool) -> dict[str, Any]:
+    lost = {"outcome": f"{failed}_lost", "detail": f"the {failed} node ended early"}
     with suppress(OSError):
-        return json.loads((folder / RESULT).read_text())
+        result = json.loads((folder / RESULT).read_text())
+        return result | lost if failed and not (told_to_end or result["flight_s"]) else result
     from quad_control.logs.reader import read_log
     from quad_control.report.flight import Flight
 
-    result: dict[str, Any] = dict.fromkeys(
+    result = dict.fromkeys(
         ("rms_error_m", "max_error_m", "error_against", "time_scale", "flight_s", "log", "report")
     )
     with suppress(InputError):
         result |= Flight(read_log(folder / LOG)).summary() | {"log": str(folder / LOG)}
-    if first_gone == "recorder":
-        return result | {"outcome": "recorder_lost", "detail": "the recorder ended early"}
-    return result | {"outcome": "log_failed", "detail": f"the result could not be written to {folder}"}
+    if told_to_end and not result["flight_s"]:
+        return result | {
+            "outcome": "interrupted",
+            "detail": "the stack was told to end before it had started",
+        }
+    return result | (
+        lost
+        if failed
+        else {"outcome": "log_failed", "detail": f"the result could not be written to {folder}"}
+    )
 
 
 @contextmanager

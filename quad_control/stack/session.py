@@ -5,14 +5,16 @@ from typing import Annotated, NamedTuple
 
 from quad_control.core.parameters import Spec
 from quad_control.mission.mission import Manner
+from quad_control.trajectory.envelope import reference_limits
+from quad_control.trajectory.limits import Limits
 from quad_control.vehicle.airframe import Sticks, Vehicle
 from quad_control.vehicle.file import load_vehicle
 
 SIMULATORS, DRONES = ("gazebo", "builtin"), ("ardrone", "emulator")
 PLANTS = (*SIMULATORS, *DRONES, "external")
-CONTROLLERS = ("backstepping", "pid", "none")
+CONTROLLERS = ("backstepping", "pid", "none", "custom")
 TASKS = ("fly", "start", "tune", "learn")
-NODES = ("mission", "pid", "backstepping", "learner", "wind", "plant", "recorder")
+NODES = ("mission", "pid", "backstepping", "custom", "learner", "wind", "plant", "recorder")
 PREFIX = "stack."
 
 
@@ -20,9 +22,14 @@ class Session(NamedTuple):
     task: Annotated[str, Spec("What the stack was started for", choices=TASKS)] = "fly"
     plant: Annotated[str, Spec("What flies", choices=PLANTS)] = "builtin"
     controller: Annotated[str, Spec("What steers", choices=CONTROLLERS)] = "backstepping"
+    controller_class: Annotated[str, Spec("FILE.py:CLASS of the custom controller")] = ""
     wrench: Annotated[bool, Spec("The controller commands thrust and torques, not cmd_vel")] = True
     vehicle: Annotated[str, Spec("The vehicle's name or file")] = "ardrone2"
     cmd_vel: Sticks = Sticks()
+    fitted_limits: Annotated[
+        tuple[float, ...],
+        Spec("The references' limits, from a tuner's fit; zeros for the vehicle file's", length=8),
+    ] = (0.0,) * 8
     seed: Annotated[int, Spec("Seed of the wind and the noise", "", 0, 2**31 - 1)] = 0
     speed: Annotated[float, Spec("Times real time; 0 for as fast as it goes", "", 0, 1000)] = 1.0
     repeat: Annotated[bool, Spec("Fly until stopped")] = False
@@ -50,8 +57,19 @@ class Session(NamedTuple):
         return tuple(name for name in NODES if name in present)
 
     @property
+    def limits(self) -> Limits:
+        return (
+            Limits(*self.fitted_limits) if any(self.fitted_limits) else reference_limits(self.known_vehicle)
+        )
+
+    @property
     def manner(self) -> Manner:
-        return Manner(self.task != "start", self.repeat, own_hover=self.plant in DRONES)
+        return Manner(
+            self.task != "start",
+            self.repeat,
+            own_hover=self.plant in DRONES,
+            survives_crashes=self.task == "learn",
+        )
 
     @property
     def known_vehicle(self) -> Vehicle:

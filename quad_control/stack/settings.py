@@ -3,17 +3,22 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, NamedTuple
 
-from quad_control.control.laws import default_gains
+from quad_control.control.custom import load_controller
 from quad_control.core.errors import InputError
 from quad_control.core.events import parse_events
 from quad_control.core.files import FORMAT_VERSION
 from quad_control.core.parameters import INLINE, Spec, describe, updated, values
+from quad_control.learning.policy_file import default_backstepping_settings
+from quad_control.learning.settings import LearnerSettings, check_learner
 from quad_control.mission.mission import MissionSettings
 from quad_control.safety.supervisor import Safety
 from quad_control.stack.plants import BridgeSettings, EmulatedSettings, SimulatorSettings
 from quad_control.stack.session import DRONES, Session
+from quad_control.tuning.settings import PidSettings, check_pid_settings, default_pid_settings
 from quad_control.wind.models import Wind
 from quad_control.wind.source import implied, recording_of
+
+HEADROOM = 0.5  # m between our ceiling and the drone's own altitude limit
 
 
 class Common(NamedTuple):
@@ -39,6 +44,7 @@ class RecorderSettings(NamedTuple):
 
 
 class Settings(NamedTuple):
+    session: Session
     common: Common
     own: Any  # the node's table
 
@@ -48,22 +54,27 @@ class Settings(NamedTuple):
 
 def _defaults(node: str, session: Session) -> Any:
     vehicle = session.known_vehicle
-    if node == "plant":
-        if session.lockstep:
+    match node:
+        case "plant" if session.lockstep:
             return SimulatorSettings.of(vehicle)
-        return BridgeSettings() if session.plant == "ardrone" else EmulatedSettings(vehicle.airframe)
-    if node == "mission":
-        gentle = session.plant in DRONES or session.task == "tune"
-        mission = MissionSettings("" if session.task == "start" else "hover" if gentle else "figure8")
-        return WatchingMission(mission) if session.host == node else mission
-    if node in ("pid", "backstepping"):
-        return default_gains(node, vehicle)
-    return {"wind": Wind(), "recorder": RecorderSettings()}[node]
+        case "plant":
+            return BridgeSettings() if session.plant == "ardrone" else EmulatedSettings(vehicle.airframe)
+        case "mission":
+            gentle = session.plant in DRONES or session.task == "tune"
+            mission = MissionSettings("" if session.task == "start" else "hover" if gentle else "figure8")
+            return WatchingMission(mission) if session.host == node else mission
+        case "pid":
+            return default_pid_settings(vehicle, session.task == "tune")
+        case "backstepping":
+            return default_backstepping_settings(vehicle)
+        case "custom":
+            return load_controller(session.controller_class).gains
+    return {"wind": Wind(), "learner": LearnerSettings(), "recorder": RecorderSettings()}[node]
 
 
 def configure(node: str, session: Session, changes: Mapping[str, Any]) -> Settings:
     """The node's defaults with `changes`. Its events are tried too, so that none fails in flight."""
-    settings = trial = changed(Settings(Common(), _defaults(node, session)), changes)
+    settings = trial = changed(Settings(session, Common(), _defaults(node, session)), changes)
     for event in parse_events(settings.common.events):
         trial = changed(trial, event.changes, running=True)
     return settings
@@ -73,13 +84,40 @@ def changed(settings: Settings, changes: Mapping[str, Any], *, running: bool = F
     changes = {name.lower(): value for name, value in changes.items()}
     common = {name: changes.pop(name) for name in Common._fields if name in changes}
     own = updated(settings.own, changes)
-    if isinstance(own, Wind):
-        own = updated(own, implied(settings.own, {name: getattr(own, name) for name in changes}))
-        recording_of(own)
-    result = Settings(updated(settings.common, common), own)
+    own = updated(own, _implied(settings.own, own, changes))
+    _check(own, settings.session)
+    result = settings._replace(common=updated(settings.common, common), own=own)
     if running:
         before, parameters = settings.values(), describe(Common) | describe(type(own))
         for name, value in result.values().items():
             if parameters[name].spec.fixed and value != before[name]:
                 raise InputError(f"{name} cannot change while the node runs")
     return result
+
+
+def _implied(before: Any, after: Any, changes: Mapping[str, Any]) -> dict[str, Any]:
+    """What else must change, if `changes` are to have their effect."""
+    if isinstance(after, Wind):
+        return implied(before, {name: getattr(after, name) for name in changes})
+    if (
+        isinstance(after, BridgeSettings | EmulatedSettings)
+        and "ceiling" in changes
+        and "altitude_max" not in changes
+    ):
+        return {
+            "altitude_max": min(
+                max(values(after)["altitude_max"], 1000 * (after.safety.ceiling + HEADROOM)), 100_000
+            )
+        }  # type: ignore[type-var]
+    return {}
+
+
+def _check(own: Any, session: Session) -> None:
+    if isinstance(own, Wind):
+        recording_of(own)
+        if session.plant == "emulator" and own.model.startswith("paper"):
+            raise InputError("the paper's rate disturbances need --plant gazebo or builtin")
+    elif isinstance(own, PidSettings):
+        check_pid_settings(own, simulated=session.plant not in ("ardrone", "external"))
+    elif isinstance(own, LearnerSettings):
+        check_learner(own, session.plant, session.controller, session.wrench)

@@ -103,6 +103,14 @@ class Weather:
     def covers(self, stamp: int) -> bool:
         return self.air.covers(stamp) and self.rates.covers(stamp)
 
+    def draw(self, source: WindSource, stamp: int) -> tuple[Vec3, Vec3]:
+        """As `take`, straight from `source`, where no wind node runs."""
+        while not self.covers(stamp):
+            air, rates = source.next_blocks()
+            self.air.extend(*air)
+            self.rates.extend(*rates)
+        return self.take(stamp)
+
     def take(self, stamp: int) -> tuple[Vec3, Vec3]:
         """The air's velocity and the rate disturbances at `stamp`. What came before is forgotten."""
         air = rates = ZERO

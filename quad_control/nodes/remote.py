@@ -1,0 +1,156 @@
+"""A short-lived node with which `quad` talks to a running stack."""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import PoseStamped, Twist
+from rclpy.node import Node
+from rclpy.parameter import Parameter, parameter_value_to_python
+from rclpy.parameter_client import AsyncParameterClient
+from rclpy.signals import SignalHandlerOptions
+from std_msgs.msg import Empty
+from std_srvs.srv import Trigger
+
+from quad_control.core.errors import InputError
+from quad_control.core.vectors import Vec4, from_heading
+from quad_control.logs.records import Notice, record_of
+from quad_control.mission.mission import Progress
+from quad_control.nodes.messages import fill_quaternion, fill_twist, fill_xyz
+from quad_control.nodes.wiring import LATCHED
+from quad_control.safety.status import Status
+from quad_control.stack import registry
+
+DISCOVERY = 15.0  # s to find a stack that is known to run
+GLANCE = 4.0  # s to find one that is not on this machine
+ANSWER = 10.0  # s for a node to answer
+
+
+class Remote:
+    def __init__(self, ros: Node, address: registry.Address) -> None:
+        self._ros, self._address = ros, address
+        self._patience = DISCOVERY if address in registry.running() else GLANCE
+        self.status: Status | None = None
+        self.progress: Progress | None = None
+        self.notices: list[Notice] = []
+        self._publishers: dict[str, Any] = {}
+
+    def wait(
+        self, done: Callable[[], object], timeout: float, meanwhile: Callable[[], object] = lambda: None
+    ) -> bool:
+        """`meanwhile` is called at once, and then twice a second."""
+        deadline, due = time.monotonic() + timeout, 0.0
+        while not done():
+            if (now := time.monotonic()) > deadline:
+                return False
+            if now > due:
+                due = now + 0.5
+                meanwhile()
+            rclpy.spin_once(self._ros, timeout_sec=0.01)
+        return True
+
+    def watch(self) -> Status:
+        """Follow the flight from here on, and return its present status."""
+        self._ros.create_subscription(
+            DiagnosticArray,
+            "status",
+            lambda message: setattr(self, "status", record_of(Status, message)),
+            LATCHED,
+        )
+        self._ros.create_subscription(
+            DiagnosticArray,
+            "mission/status",
+            lambda message: setattr(self, "progress", record_of(Progress, message)),
+            LATCHED,
+        )
+        self._ros.create_subscription(
+            DiagnosticArray, "events", lambda message: self.notices.append(record_of(Notice, message)), 100
+        )
+        if not self.wait(lambda: self.status, self._patience):
+            raise InputError(f"no stack answers at {self._address}: start one with `quad start`")
+        self.wait(lambda: False, 0.2)  # the latched statuses come oldest first
+        assert self.status
+        return self.status
+
+    def send(self, topic: str, message: Any = None) -> None:
+        message = message or Empty()
+        if topic not in self._publishers:
+            publisher = self._publishers[topic] = self._ros.create_publisher(type(message), topic, 10)
+            self.wait(
+                lambda: publisher.get_subscription_count() >= max(self._ros.count_subscribers(topic), 1), 2.0
+            )
+        self._publishers[topic].publish(message)
+
+    def send_sticks(self, sticks: Vec4) -> None:
+        self.send("teleop/cmd_vel", fill_twist(Twist(), sticks))
+
+    def send_goal(self, goal: Vec4) -> None:
+        """A NaN yaw leaves the quaternion at zero, which keeps the heading."""
+        message = PoseStamped()
+        fill_xyz(message.pose.position, goal)
+        fill_quaternion(message.pose.orientation, from_heading(goal[3]) if goal[3] == goal[3] else (0.0,) * 4)
+        self.send("goal_pose", message)
+
+    def trigger(self, service: str) -> str:
+        """The refusal, or nothing."""
+        client = self._ros.create_client(Trigger, service)
+        self.wait(client.service_is_ready, self._patience)
+        return str(self._result(lambda: client.call_async(Trigger.Request()), service).message)
+
+    def _result(self, call: Callable[[], Any], who: str) -> Any:
+        """Asked until answered: a reply is lost if it leaves before its way back is matched."""
+        futures: list[Any] = []
+        if not self.wait(
+            lambda: any(future.done() for future in futures), ANSWER, lambda: futures.append(call())
+        ):
+            raise InputError(f"{who} does not answer")
+        return next(future for future in futures if future.done()).result()
+
+    def parameters(self, node: str) -> "RemoteParameters":
+        client = AsyncParameterClient(self._ros, node)
+        if not self.wait(client.services_are_ready, self._patience):
+            raise InputError(f"no {node} node answers at {self._address}")
+        return RemoteParameters(client, lambda call: self._result(call, node))
+
+
+class RemoteParameters:
+    def __init__(self, client: AsyncParameterClient, result: Callable[[Callable[[], Any]], Any]) -> None:
+        self._client, self._result = client, result
+
+    def values(self) -> dict[str, Any]:
+        names = list(self._result(self._client.list_parameters).result.names)
+        found = self._result(lambda: self._client.get_parameters(names)).values
+        return dict(zip(names, map(parameter_value_to_python, found), strict=True))
+
+    def set(self, name: str, text: str) -> None:
+        """As text: the node knows the type."""
+        reply = self._result(lambda: self._client.set_parameters([Parameter(name, value=text)])).results[0]
+        if not reply.successful:
+            raise InputError(reply.reason)
+
+
+@contextmanager
+def connected(namespace: str | None) -> Iterator[Remote]:
+    address = registry.find(namespace)
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = registry.discovery_range()
+    os.environ.setdefault("AMENT_PREFIX_PATH", sys.prefix)
+    rclpy.init(
+        args=["--ros-args", "--disable-external-lib-logs"],
+        domain_id=address.domain,
+        signal_handler_options=SignalHandlerOptions.NO,
+    )
+    try:
+        ros = Node(
+            f"_quad_{os.getpid()}",
+            namespace=f"/{address.namespace}",
+            start_parameter_services=False,
+            enable_rosout=False,
+        )
+        yield Remote(ros, address)
+    finally:
+        rclpy.shutdown()
