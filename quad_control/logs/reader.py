@@ -1,31 +1,29 @@
 """Reading a flight: our own log, also when a kill cut it off, or a bag that `ros2 bag record` made."""
 
 import json
-import struct
+from array import array
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from mcap.exceptions import EndOfFile, McapError
-from mcap.records import Channel, Footer, Message, Metadata, Schema
-from mcap.stream_reader import StreamReader
 from rosbags.typesys import Stores, get_typestore
-from zstandard import ZstdError
 
 from quad_control.core.errors import InputError
 from quad_control.core.timing import SECOND
+from quad_control.logs.container import McapFile, Raw
 from quad_control.logs.writer import LOG_FORMAT, METADATA
 
 LOG_NAME = "flight.mcap"
-LITTLE_ENDIAN_CDR = b"\x00\x01"
+LITTLE_ENDIAN_CDR = 1
+HEAD = np.dtype([("encoding", ">u2"), ("options", "u2"), ("sec", "<i4"), ("nanosec", "<u4")])
+ODOMETRY, POSES = "nav_msgs/msg/Odometry", ("odom", "ground_truth")
 
 # Messages that come every tick end in a fixed run of doubles, which numpy reads in one go.
 # By type: whether a header leads, and the parts to keep, in bytes from the end.
 TAILS: dict[str, tuple[bool, tuple[slice, ...]]] = {
-    "nav_msgs/msg/Odometry": (True, (slice(-680, -624), slice(-336, -288))),  # pose and twist
+    ODOMETRY: (True, (slice(-680, -624), slice(-336, -288))),  # pose and twist
     "sensor_msgs/msg/Imu": (True, (slice(-192, -168), slice(-96, -72))),  # rates and acceleration
     "geometry_msgs/msg/PoseStamped": (True, (slice(-56, None),)),
     "geometry_msgs/msg/TwistStamped": (True, (slice(-48, None),)),
@@ -35,9 +33,15 @@ TAILS: dict[str, tuple[bool, tuple[slice, ...]]] = {
     "std_msgs/msg/Float64": (False, (slice(-8, None),)),
 }
 # The others that are read at all.
-DECODED = ("status", "mission/status", "events", "task", "reference", "wind", "disturbance", "battery")
-
-Raw = tuple[str, str, int, bytes]  # topic, type, the time it was logged, CDR
+DECODED = {
+    "status": "diagnostic_msgs/msg/DiagnosticArray",  # the plant's and the mission's
+    "events": "diagnostic_msgs/msg/DiagnosticArray",
+    "task": "diagnostic_msgs/msg/DiagnosticArray",
+    "reference": "trajectory_msgs/msg/MultiDOFJointTrajectory",
+    "wind": "trajectory_msgs/msg/JointTrajectory",
+    "disturbance": "trajectory_msgs/msg/JointTrajectory",
+    "battery": "sensor_msgs/msg/BatteryState",
+}
 
 
 class Series(NamedTuple):
@@ -64,82 +68,119 @@ class Log:
         return (types.deserialize_cdr(payload, kind) for payload in payloads)
 
 
-def read_log(path: Path) -> Log:
-    """`path` is an MCAP file, a flight's folder or a ROS 2 bag's."""
+class _Tail:
+    """The messages of one topic whose type is in TAILS."""
+
+    def __init__(self, kind: str) -> None:
+        self.kind = kind
+        self.stamped, self._parts = TAILS[kind]
+        self.logged = array("q")
+        self._heads, self._numbers = bytearray(), bytearray()
+
+    def add(self, logged: int, data: bytes) -> None:
+        self.logged.append(logged)
+        self._heads += data[: HEAD.itemsize]
+        for part in self._parts:
+            self._numbers += data[part]
+
+    def series(self) -> Series | None:
+        """None unless all of them are little-endian CDR of the right length."""
+        count, width = len(self.logged), sum((part.stop or 0) - part.start for part in self._parts)
+        if len(self._numbers) != count * width or len(self._heads) != count * HEAD.itemsize:
+            return None
+        heads = np.frombuffer(self._heads, HEAD)
+        if (heads["encoding"] != LITTLE_ENDIAN_CDR).any():
+            return None
+        stamps = heads["sec"].astype(np.int64) * SECOND + heads["nanosec"]
+        values = np.frombuffer(self._numbers).reshape(count, -1)
+        return Series(stamps if self.stamped else np.array(self.logged), values)
+
+
+def read_log(path: Path, namespace: str | None = None) -> Log:
+    """`path` is an MCAP file, a flight's folder or a bag's. `namespace` picks one of several vehicles."""
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
     log = Log(path / LOG_NAME if (path / LOG_NAME).exists() else path)
-    is_bag = log.path.is_dir() or log.path.suffix == ".db3"
-    tails: dict[str, tuple[str, bytearray, list[int]]] = {}
+    tails: dict[str, _Tail] = {}
     others: dict[str, tuple[str, list[bytes]]] = {}
-    for topic, kind, logged, data in _from_bag(log) if is_bag else _from_mcap(log):
-        if kind not in TAILS:
-            if topic.endswith(DECODED):
+    try:
+        for topic, kind, logged, data in _messages(log):
+            if topic in tails:
+                tails[topic].add(logged, data)
+            elif kind in TAILS:
+                tails.setdefault(topic, _Tail(kind)).add(logged, data)
+            elif DECODED.get(topic.rpartition("/")[2]) == kind:
                 others.setdefault(topic, (kind, []))[1].append(data)
-            continue
-        if topic not in tails:
-            if not data.startswith(LITTLE_ENDIAN_CDR):
-                raise InputError(f"{log.path}: {topic} is not little-endian CDR")
-            tails[topic] = (kind, bytearray(), [])
-        _, numbers, stamps = tails[topic]
-        stamped, parts = TAILS[kind]
-        for part in parts:
-            numbers += data[part]
-        seconds, nanoseconds = struct.unpack_from("<iI", data, 4) if stamped else (0, logged)
-        stamps.append(seconds * SECOND + nanoseconds)
+    except OSError as error:
+        raise InputError(f"{log.path}: {error.strerror}") from None
 
-    prefix = _namespace(log, [topic for topic in tails if topic.rpartition("/")[2] == "odom"])
-    for topic, (_, numbers, stamps) in tails.items():
-        log.series[topic.removeprefix(prefix)] = Series(
-            np.array(stamps), np.frombuffer(numbers).reshape(len(stamps), -1)
-        )
+    prefix = _prefix(log, [topic for topic, tail in tails.items() if tail.kind == ODOMETRY], namespace)
+    ours = {topic.removeprefix(prefix): tail for topic, tail in tails.items() if topic.startswith(prefix)}
+    for topic, tail in ours.items():
+        if not (series := tail.series()):
+            raise InputError(f"{log.path}: {prefix}{topic} is not little-endian CDR")
+        log.series[topic] = series
+    if "stack" not in log.facts:
+        _restamp(log, ours)
     log._undecoded = {topic.removeprefix(prefix): content for topic, content in others.items()}
     return log
 
 
-def _namespace(log: Log, odoms: list[str]) -> str:
-    if len(odoms) > 1:
-        raise InputError(f"{log.path}: holds several vehicles ({', '.join(odoms)}); record one to a bag")
-    if not odoms and "namespace" not in log.facts:
-        raise InputError(f"{log.path}: has no odom topic, so it is not a flight of this stack")
-    return odoms[0].removesuffix("odom") if odoms else f"{log.facts['namespace'].rstrip('/')}/"
+def _prefix(log: Log, odometry: list[str], namespace: str | None) -> str:
+    found = sorted({topic[: topic.rfind("/") + 1] for topic in odometry if topic.rpartition("/")[2] in POSES})
+    if namespace is not None:
+        if not (wanted := [prefix for prefix in found if prefix.strip("/") == namespace.strip("/")]):
+            raise InputError(f"{log.path}: has no odom in '{namespace}'; it has {', '.join(found) or 'none'}")
+        return wanted[0]
+    if len(found) > 1:
+        raise InputError(f"{log.path}: holds several vehicles ({', '.join(found)}); choose with --namespace")
+    if not found and "namespace" not in log.facts:
+        why = "so it is not a flight of this stack" if log.whole else "and was cut off"
+        raise InputError(f"{log.path}: has no odom topic, {why}")
+    return found[0] if found else f"{log.facts['namespace'].rstrip('/')}/"
 
 
-def _from_mcap(log: Log) -> Iterator[Raw]:
-    """Front to back, since a file that was cut off has no summary."""
-    schemas: dict[int, str] = {}
-    channels: dict[int, tuple[str, str]] = {}
+def _restamp(log: Log, tails: dict[str, _Tail]) -> None:
+    """A bag logs by the wall clock, so a message without a header gets the stamp of the odom before it."""
+    if clock := next((topic for topic in POSES if topic in tails), None):
+        for topic, tail in tails.items():
+            if not tail.stamped:
+                before = np.maximum(np.searchsorted(tails[clock].logged, tail.logged, side="right") - 1, 0)
+                log.series[topic] = log.series[topic]._replace(stamps=log.series[clock].stamps[before])
+
+
+def _messages(log: Log) -> Iterator[Raw]:
+    """A bag whose recorder was killed has its files, but no metadata.yaml."""
+    files = [log.path]
+    if log.path.is_dir() and not (log.path / "metadata.yaml").exists():
+        files = [file for file in log.path.iterdir() if file.suffix in (".mcap", ".db3")]
+        if not files:
+            raise InputError(f"{log.path}: neither a flight's folder nor a ROS 2 bag")
+    for file in sorted(files, key=lambda file: (len(file.name), file.name)):
+        yield from (_from_bag if file.is_dir() or file.suffix == ".db3" else _from_mcap)(log, file)
+
+
+def _from_mcap(log: Log, path: Path) -> Iterator[Raw]:
+    file = McapFile(path)
+    yield from file.messages()
+    log.whole = file.whole
+    for record in file.metadata:
+        if record.name == METADATA:
+            try:
+                log.facts |= {key: json.loads(value) for key, value in record.metadata.items()}
+            except json.JSONDecodeError:
+                raise InputError(f"{path}: its metadata is damaged") from None
+    if (version := log.facts.get("format_version", LOG_FORMAT)) > LOG_FORMAT:
+        raise InputError(f"{path}: was written by a later release, in log format {version}")
+
+
+def _from_bag(log: Log, path: Path) -> Iterator[Raw]:
+    from rosbags.rosbag2 import Reader
+
     try:
-        with log.path.open("rb") as file, suppress(EndOfFile, struct.error, ZstdError):
-            for record in StreamReader(file).records:
-                if type(record) is Message:
-                    yield (*channels[record.channel_id], record.log_time, record.data)
-                elif isinstance(record, Schema):
-                    schemas[record.id] = record.name
-                elif isinstance(record, Channel):
-                    channels[record.id] = (record.topic, schemas.get(record.schema_id, ""))
-                elif isinstance(record, Metadata) and record.name == METADATA:
-                    log.facts |= {key: json.loads(value) for key, value in record.metadata.items()}
-                    if log.facts["format_version"] > LOG_FORMAT:
-                        raise InputError(
-                            f"{log.path}: was written by a later release, in log format {log.facts['format_version']}"
-                        )
-                elif isinstance(record, Footer):
-                    log.whole = True
-    except OSError as error:
-        raise InputError(f"{log.path}: {error.strerror}") from None
-    except (McapError, KeyError, UnicodeDecodeError, json.JSONDecodeError):
-        if not channels:
-            raise InputError(f"{log.path}: not an MCAP file") from None
-
-
-def _from_bag(log: Log) -> Iterator[Raw]:
-    from rosbags.rosbag2 import Reader, ReaderError
-
-    try:
-        with Reader(log.path) as reader:
+        with Reader(path) as reader:
             for connection, logged, data in reader.messages():
                 yield connection.topic, connection.msgtype, logged, bytes(data)
-    except (ReaderError, OSError) as error:
-        raise InputError(f"{log.path}: neither a flight's folder nor a ROS 2 bag: {error}") from None
+    except Exception as error:  # rosbags lets its database's and its parsers' own errors through
+        raise InputError(f"{path}: cannot be read as a ROS 2 bag: {error}") from None
     log.whole = True

@@ -3,6 +3,7 @@
 Every string is plain text: the back ends escape it. Labels carry their unit, as in "error (cm)".
 """
 
+import re
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -12,7 +13,7 @@ Style = Literal["solid", "dashed", "dotted", "steps", "markers", "marked"]  # ma
 # Okabe and Ito's palette, which colour-blind readers can tell apart, then two more.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6a3d9a", "#8c6d31")
 NEUTRAL = -1  # the colour of a reference, a limit or the truth
-EVENT_COLOURS = {"phase": "#8a929b", "change": "#6a3d9a", "alarm": "#c1121f"}
+EVENT_COLOURS = {"phase": "#8a929b", "task": "#007a58", "change": "#6a3d9a", "alarm": "#c1121f"}
 TIME = "time (s)"
 
 
@@ -37,7 +38,7 @@ class Panel(NamedTuple):
 class Event(NamedTuple):
     x: float
     label: str
-    kind: Literal["phase", "change", "alarm"] = "phase"
+    kind: Literal["phase", "task", "change", "alarm"] = "phase"
 
 
 class Plot(NamedTuple):
@@ -79,6 +80,7 @@ class Table(NamedTuple):
     rows: Sequence[Sequence[Any]]  # text, numbers, or None for a blank
     caption: str = ""
     folded: bool = False  # shown on a click
+    narrow: bool = False  # half of the page's width
 
 
 class Text(NamedTuple):
@@ -98,6 +100,11 @@ def coloured(lines: Sequence[Line]) -> list[tuple[Line, str]]:
         (line, "#30363d" if index == NEUTRAL else COLOURS[index % len(COLOURS)])
         for line, index in zip(lines, indices, strict=True)
     ]
+
+
+def stem_of(title: str) -> str:
+    """A figure's title as a file's name."""
+    return re.sub(r"[^a-z0-9]+", "-", title.lower()).strip("-")[:80] or "figure"
 
 
 def cell_text(value: Any) -> str:

@@ -9,7 +9,7 @@ from quad_control.core.timeline import Timeline
 from quad_control.core.timing import SECOND
 from quad_control.core.vectors import Vec3
 from quad_control.logs.reader import Log, Series
-from quad_control.logs.records import Notice, Task, record_of
+from quad_control.logs.records import Notice, Task, record_of, stamp_of
 from quad_control.mission.mission import Progress
 from quad_control.safety.status import Status
 from quad_control.trajectory.blocks import knots_of, samples_of
@@ -24,6 +24,9 @@ class Flight:
         self.odom = log.series.get("odom", NOTHING)
         self.error_against = "ground_truth" if "ground_truth" in log.series else "odom"
         self.flown = log.series.get(self.error_against, NOTHING)
+        clock = (self.odom if len(self.odom.stamps) else self.flown).stamps
+        self._began = int(clock[0]) if len(clock) else 0
+        self.duration = float(self.seconds(clock[-1])) if len(clock) else 0.0
 
     @cached_property
     def statuses(self) -> list[Status]:
@@ -47,10 +50,31 @@ class Flight:
     @cached_property
     def wind(self) -> Series:
         """The true air velocity, where a simulator had one."""
+        return self._blocks("wind")
+
+    @cached_property
+    def disturbance(self) -> Series:
+        """The first paper's roll rate, pitch rate and climb rate."""
+        return self._blocks("disturbance")
+
+    def _blocks(self, topic: str) -> Series:
         timeline: Timeline[Vec3] = Timeline()
-        for block in filter(None, map(samples_of, self.log.messages("wind"))):
+        for block in filter(None, map(samples_of, self.log.messages(topic))):
             timeline.extend(*block)
         return Series(np.array(timeline.stamps, dtype=np.int64), np.reshape(timeline.samples, (-1, 3)))
+
+    @cached_property
+    def battery(self) -> Series:
+        """The charge, in percent."""
+        messages = list(self.log.messages("battery"))
+        stamps = np.array([stamp_of(message.header.stamp) for message in messages], dtype=np.int64)
+        return Series(stamps, np.reshape([100.0 * message.percentage for message in messages], (-1, 1)))
+
+    @cached_property
+    def parameters(self) -> dict[str, dict[str, Any]]:
+        """By node, at the start."""
+        found = ((key.partition("."), values) for key, values in sorted(self.log.facts.items()))
+        return {node: values for (kind, _, node), values in found if kind == "parameters"}
 
     @cached_property
     def _knots(self) -> Series:
@@ -61,7 +85,14 @@ class Flight:
 
     def seconds(self, stamps: Any) -> Any:
         """Since the first odom."""
-        return (stamps - (self.odom.stamps[0] if len(self.odom.stamps) else 0)) / SECOND
+        return (stamps - self._began) / SECOND
+
+    def stamps(self, seconds: np.ndarray) -> np.ndarray:
+        return self._began + np.rint(seconds * SECOND).astype(np.int64)
+
+    @property
+    def time_scale(self) -> float:
+        return self.progress[-1].time_scale if self.progress else 1.0
 
     def reference(self, stamps: np.ndarray) -> np.ndarray:
         """x, y, z and yaw as the controller had them, (n, 4). NaN where there was no reference."""
@@ -112,7 +143,7 @@ class Flight:
         if not self.log.whole:
             return "log_cut_off", "the log ends before the flight does"
         if "stack" not in self.log.facts:
-            return "unknown", "the bag ends before the flight does"
+            return "unknown", "the bag does not hold the end of the mission"
         if self.log.facts.get("interrupted") and not self.statuses:
             return "interrupted", "the stack was told to end before it had started"
         host = "mission" if self.log.facts["stack"]["plant"] == "external" else "plant"
@@ -120,7 +151,7 @@ class Flight:
 
     def summary(self) -> dict[str, Any]:
         """The keys of result.json that the log alone decides."""
-        errors, stamps = self.errors(self.flown), self.odom.stamps
+        errors = self.errors(self.flown)
         outcome, detail = self.outcome
         return {
             "outcome": outcome,
@@ -129,8 +160,8 @@ class Flight:
             "max_error_m": float(errors.max()) if len(errors) else None,
             "error_against": self.error_against,
             "estimated_rms_error_m": rms(self.errors(self.odom)),
-            "time_scale": self.progress[-1].time_scale if self.progress else 1.0,
-            "flight_s": float(self.seconds(stamps[-1])) if len(stamps) else 0.0,
+            "time_scale": self.time_scale,
+            "flight_s": self.duration,
             **(self.tasks[-1].result or {} if self.tasks else {}),
         }
 

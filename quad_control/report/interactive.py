@@ -18,7 +18,7 @@ from quad_control.report.figures import (
     cell_text,
     coloured,
 )
-from quad_control.report.layout import box_around, placed, thinned
+from quad_control.report.layout import NUMBERED_CELLS, box_around, placed, thinned, ticks_for
 
 Json = dict[str, Any]
 
@@ -26,7 +26,6 @@ PAGE_POINTS = 330_000  # 3.5 MB, beside plotly.js's 4.7 MB
 LINE_POINTS = 8_000
 PATH_SHARE = 3  # a path's laps lie on top of each other, so it needs more points than a line over time
 PANEL, GAP, SQUARE, LABEL_ROW = 150, 18, 420, 13  # px
-NUMBERED_CELLS = 150
 DASHES = {"dashed": "dash", "dotted": "dot"}
 AXIS = {
     "showline": True,
@@ -80,10 +79,10 @@ def _packed(values: Any) -> Json:
 def _axis(label: str, log: bool = False, categories: Sequence[str] = ()) -> Json:
     axis = AXIS | {"title": {"text": _text(label), "standoff": 8}, "type": "log" if log else "linear"}
     if categories:
-        every = -(-len(categories) // 25)
+        places, names = ticks_for(categories)
         axis |= {
-            "tickvals": list(range(0, len(categories), every)),
-            "ticktext": [_text(name) for name in categories[::every]],
+            "tickvals": places,
+            "ticktext": [_text(name) for name in names],
             "range": [-0.5, len(categories) - 0.5],
             "showgrid": False,
         }
@@ -138,7 +137,7 @@ def _plot(plot: Plot, limit: int) -> Json:
     if plot.equal:
         layout["yaxis"] |= {"scaleanchor": "x"}
     shapes, labels, rows = [], [], 0
-    for event, text, row, leftward in placed(plot.events, drawn):
+    for event, text, row, leftward in placed(plot.events, drawn, characters=165):
         colour, x = EVENT_COLOURS[event.kind], float(event.x)
         mark = {"type": "line", "x0": x, "x1": x, "yref": "paper", "y0": 0, "layer": "below"}
         top = 1 + bool(text) * (row + 1) * LABEL_ROW / height
@@ -165,13 +164,13 @@ def _plot(plot: Plot, limit: int) -> Json:
 
 
 def _scene(scene: Scene, limit: int) -> Json:
-    data, extents, named = [], [np.zeros((3, 0))], set[str]()
+    data, drawn, named = [], [], set[str]()
     for whole, colour in coloured(scene.lines):
         line = thinned(whole, limit * PATH_SHARE * 2 // 3, is_path=True)
         trace = _trace(line, colour, named) | {"type": "scatter3d", "z": _packed(line.z)}
         data.append(trace | {"line": {"color": colour, "width": 3}, "marker": {"color": colour, "size": 3}})
-        extents.append(np.array([line.x, line.y, line.z]))
-    low, high = box_around(np.hstack(extents))
+        drawn.append(line)
+    low, high = box_around(drawn)
     sides = (high - low) / (high - low).max() * 1.45
     axes = {
         f"{name}axis": {"title": {"text": f"{name} (m)"}, "range": [low[axis], high[axis]], "nticks": 6}

@@ -8,8 +8,9 @@ from quad_control.report.figures import Event, Line
 
 MAX_EVENTS = 200  # marks on one plot
 LABEL_ROWS, LABEL_LENGTH = 3, 32
-CHARACTERS = 150  # of an event's label that fit across a plot
-RANK = {"alarm": 0, "change": 1, "phase": 2}
+NUMBERED_CELLS = 150  # a heat map with more has no numbers in them
+TICKS = 25
+RANK = {"alarm": 0, "change": 1, "task": 2, "phase": 3}
 
 
 def peaks(columns: Sequence[np.ndarray], limit: int) -> np.ndarray:
@@ -44,16 +45,18 @@ def thinned(line: Line, limit: int, is_path: bool = False) -> Line:
     )
 
 
-def placed(events: Sequence[Event], lines: Sequence[Line]) -> list[tuple[Event, str, int, bool]]:
+def placed(
+    events: Sequence[Event], lines: Sequence[Line], characters: int
+) -> list[tuple[Event, str, int, bool]]:
     """Each event, its short label, the label's row, and whether it runs to the left of the mark.
 
-    Alarms get room first. A label that finds none is empty.
+    `characters` fit across the plot. Alarms get room first. A label that finds none is empty.
     """
     ends = [event.x for event in events] + [
         x for line in lines if len(line.x) for x in (line.x[0], line.x[-1])
     ]
     start, end = min(ends, default=0.0), max(ends, default=0.0)
-    per_character = (end - start) / CHARACTERS or 1.0
+    per_character = (end - start) / characters or 1.0
     taken: list[list[tuple[float, float]]] = [[] for _ in range(LABEL_ROWS)]
     result = []
     for event in sorted(events, key=lambda event: (RANK[event.kind], event.x))[:MAX_EVENTS]:
@@ -68,8 +71,15 @@ def placed(events: Sequence[Event], lines: Sequence[Line]) -> list[tuple[Event, 
     return result
 
 
-def box_around(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The corners around (3, n) points. No side is so short that a level path would collapse it."""
+def ticks_for(names: Sequence[str]) -> tuple[list[int], Sequence[str]]:
+    """The places on an axis of names that get a label, and those labels."""
+    every = max(-(-len(names) // TICKS), 1)
+    return list(range(0, len(names), every)), names[::every]
+
+
+def box_around(lines: Sequence[Line]) -> tuple[np.ndarray, np.ndarray]:
+    """A scene's two corners. No side is so short that a level path would collapse it."""
+    points = np.hstack([np.zeros((3, 0)), *(np.array([line.x, line.y, line.z]) for line in lines)])
     points = points[:, np.isfinite(points).all(axis=0)]
     low, high = (points.min(axis=1), points.max(axis=1)) if points.size else (np.zeros(3), np.ones(3))
     half = 0.55 * np.maximum(high - low, max(0.3 * (high - low).max(), 0.1))

@@ -1,7 +1,6 @@
 """Sections as one HTML file that needs no network."""
 
 import json
-import re
 from collections.abc import Sequence
 from html import escape
 from importlib.util import find_spec
@@ -9,19 +8,22 @@ from pathlib import Path
 
 from quad_control import __version__
 from quad_control.core.files import write_atomic
-from quad_control.report.contents import sections_of, title_of
-from quad_control.report.figures import Figure, HeatMap, Plot, Scene, Section, Table, Text, cell_text
+from quad_control.report.contents import contents_of
+from quad_control.report.figures import Figure, HeatMap, Plot, Scene, Section, Table, Text, cell_text, stem_of
 from quad_control.report.flight import Flight
 from quad_control.report.interactive import described
 
 HERE = Path(__file__).parent
 # The browser itself then refuses any request that the page might make.
-POLICY = "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; img-src data: blob:"
+POLICY = (
+    "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; "
+    "style-src 'unsafe-inline'; img-src data: blob:"
+)
 
 
 def write_report(flights: Sequence[Flight], path: Path) -> None:
     """One flight's report, or a comparison of several."""
-    write_page(title_of(flights), sections_of(flights), path)
+    write_page(*contents_of(flights), path)
 
 
 def write_page(title: str, sections: Sequence[Section], path: Path) -> None:
@@ -48,11 +50,6 @@ def write_page(title: str, sections: Sequence[Section], path: Path) -> None:
     write_atomic(path, page.encode(errors="replace").decode())  # a file's name need not be UTF-8
 
 
-def stem_of(title: str) -> str:
-    """A figure's title as part of a file name."""
-    return re.sub(r"[^a-z0-9]+", "-", title.lower()).strip("-")[:80] or "figure"
-
-
 def _plotly() -> str:
     spec = find_spec("plotly")
     if not (spec and spec.origin):
@@ -75,7 +72,9 @@ def _section(section: Section) -> str:
     if isinstance(section, Table | Text) and section.folded:
         return f"<section><details><summary>{title}</summary>{content}</details></section>"
     half = isinstance(section, Scene | HeatMap) or (isinstance(section, Plot) and section.equal)
-    return f'<section class="{"half" if half else "whole"}">{f"<h2>{title}</h2>" * bool(title)}{content}</section>'
+    half |= isinstance(section, Table) and section.narrow
+    heading = f"<h2>{title}</h2>" * bool(title)
+    return f'<section class="{"half" if half else "whole"}">{heading}{content}</section>'
 
 
 def _table(table: Table) -> str:
@@ -89,4 +88,5 @@ def _table(table: Table) -> str:
         return f"<tr>{''.join(parts)}</tr>"
 
     rows = "\n".join(row_of("td", row) for row in table.rows)
-    return f'<div class="scroll"><table><thead>{row_of("th", table.header)}</thead><tbody>{rows}</tbody></table></div>'
+    head = row_of("th", table.header) * any(table.header)
+    return f'<div class="scroll"><table><thead>{head}</thead><tbody>{rows}</tbody></table></div>'

@@ -14,10 +14,10 @@ def summary_text(result: dict[str, Any]) -> str:
         against = (
             "against ground truth" if result["error_against"] == "ground_truth" else "estimated, against odom"
         )
-        lines.append(
-            f"error   {100 * result['rms_error_m']:.2f} cm RMS, {100 * result['max_error_m']:.2f} cm at most ({against})"
-        )
+        typical, worst = (100 * result[key] for key in ("rms_error_m", "max_error_m"))
+        lines.append(f"error   {typical:.2f} cm RMS, {worst:.2f} cm at most ({against})")
     if "accepted" in result:
-        lines.append(f"result  {'verified and kept' if result['accepted'] else 'not kept'}")
+        why = f": {result['reason']}" if result.get("reason") else ""
+        lines.append(f"result  {'verified and kept' if result['accepted'] else 'not kept' + why}")
     lines += [f"{key:<8}{result[key]}" for key in PATHS if result.get(key)]
     return "\n".join(lines)
