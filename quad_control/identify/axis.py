@@ -1,0 +1,196 @@
+"""Gain, lag, drag and delay of each cmd_vel axis, by least squares on Kalman innovations.
+
+What the model does not explain of the acceleration is taken for a wind that drifts as a random walk,
+plus white noise on the velocity. The steady-state Kalman filter of that is a fixed second-order
+filter, whose corner is fitted too. A constant wind would bias a fit made in closed loop.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.optimize import least_squares
+from scipy.signal import lfilter
+
+from quad_control.control.pid import AxisModel
+from quad_control.core.errors import InputError
+from quad_control.core.scalar import GRAVITY
+from quad_control.identify.axis_data import AxisData, AxisFit
+
+STEP = 0.02  # s; faster data is averaged down to it
+RUN_IN = 0.8  # s at the start, in which the filters forget that they began at rest
+SMOOTHING = 0.15  # s
+CORNERS = (1.5, 2.2, 3.3, 5.0, 7.5)  # rad/s
+GROUPS = (slice(0, 2), slice(2, 3), slice(3, 4))  # x and y share the wind, which does not turn with them
+
+# The unknowns of an axis are the logarithms of gain, lag, drag, delay and shape.
+LEAST = np.array([0.05, 0.01, 0.02, 0.003, 0.03])
+MOST = np.array([3000.0, 1.5, 100.0, 0.8, 1.0])
+TYPICAL = np.array([0.0, 0.04, 0.1, 0.02, 0.25])  # for what a vehicle file leaves at or near zero
+SPREAD = {False: np.array([1.0, 0.7, 0.35, 1.0, 0.5]), True: np.array([1.5, 0.7, 1.5, 1.0, 0.3])}
+ASYMMETRY = np.array([0.3, 0.15, 0.15, 0.05, 0.1])  # spread between x and y
+CROSSTALK = 0.1  # spread of the share of x's command that moves y, and the reverse
+
+
+def fit_axes(data: AxisData, priors: Sequence[AxisModel]) -> list[AxisFit]:
+    """x, y, z and yaw. An axis that hardly moved stays near its prior, with a large `doubt`."""
+    return [fit for group in GROUPS for fit in _Axes(data, group, priors[group]).fit()]
+
+
+def cross_check(data: AxisData, models: Sequence[AxisModel]) -> list[tuple[float, float]]:
+    """Each axis's `explained` and `residual`, on data that the models were not fitted to."""
+    found = []
+    for group in GROUPS:
+        axes = _Axes(data, group, models[group])
+        error = axes.acceleration - axes.predicted(models[group])
+        found += axes.explained(error)
+    return found
+
+
+def velocity_response(model: AxisModel, frequencies: np.ndarray) -> np.ndarray:
+    """From the command to the velocity, at `frequencies` in rad/s."""
+    s = 1j * frequencies
+    return model.gain * np.exp(-s * model.delay) / np.polyval(model.denominator()[::-1], s)
+
+
+class _Axes:
+    """One axis, or x and y together, on an even grid. Signals are (axes, time), in odom."""
+
+    def __init__(self, data: AxisData, group: slice, priors: Sequence[AxisModel]) -> None:
+        times, gaps = data.times, np.diff(data.times)
+        if (
+            len(times) < 20
+            or times[-1] - times[0] < 2 * RUN_IN
+            or not all(np.isfinite(a).all() for a in data)
+        ):
+            raise InputError(f"a fit needs at least {2 * RUN_IN:g} s of flight, and finite numbers")
+        self.priors, self.step = priors, max(STEP, float(gaps.mean()))
+        self._edges = np.arange(times[0], times[-1], self.step)
+        self.times, self._skip = self._edges[1:-1], math.ceil(RUN_IN / self.step)
+        commands, velocities = data.commands[:, group].T, data.velocities.T
+        self.noise = np.median(np.abs(np.diff(velocities[group], 2)), axis=1) / (0.6745 * math.sqrt(6))
+
+        # Averages come from integrals, which suit any spacing. Holding a command counts as delay.
+        self._first, self._sent = commands[:, :1], times - gaps.mean() / 2
+        self._commanded = _integral((commands - self._first)[:, :-1] * gaps)
+        travelled = _integral((velocities[:, 1:] + velocities[:, :-1]) / 2 * gaps)
+        velocity = np.diff([np.interp(self._edges, times, row) for row in travelled]) / self.step
+        heading = np.interp(self.times, times, np.unwrap(data.headings))
+        self._sin, self._cos = np.sin(heading), np.cos(heading)
+        acceleration, velocity = np.diff(velocity) / self.step, (velocity[:, 1:] + velocity[:, :-1]) / 2
+        self.acceleration, self._velocity = acceleration[group], self._turned(velocity[group], -1)
+        # A tilt turns the thrust sideways, and climbing changes the thrust.
+        self._lift = GRAVITY + acceleration[2] + priors[0].drag * velocity[2]
+
+    def _turned(self, rows: np.ndarray, way: int) -> np.ndarray:
+        """From the heading frame to odom, or back with -1."""
+        if len(rows) == 1:
+            return rows
+        sin, cos = way * self._sin, self._cos
+        return np.array([cos * rows[0] - sin * rows[1], sin * rows[0] + cos * rows[1]])
+
+    def _lagged(self, model: AxisModel, signal: np.ndarray) -> np.ndarray:
+        """Through 1 / F(s), by the bilinear rule."""
+        first = 2 * max(model.lag, 1e-3) / self.step
+        second = model.shape * first**2
+        poles = [1 + first + second, 2 - 2 * second, 1 - first + second]
+        return lfilter([1.0, 2.0, 1.0], poles, signal - signal[0]) + signal[0]
+
+    def predicted(self, models: Sequence[AxisModel], crosstalk: Sequence[float] = ()) -> np.ndarray:
+        """The acceleration in still air."""
+        pushes, drags = [], []
+        for i, model in enumerate(models):
+            commanded = np.interp(self._edges - model.delay, self._sent, self._commanded[i])
+            command = (commanded[2:] - commanded[:-2]) / (2 * self.step) + self._first[i]
+            push, drag = model.gain * self._lagged(model, command), model.drag * self._velocity[i]
+            pushes.append(push if model.takes_rate else self._lift * np.tan(np.clip(push / GRAVITY, -1, 1)))
+            drags.append(self._lagged(model, drag) if model.takes_rate else drag)
+        net = np.subtract(pushes, drags)
+        if len(crosstalk):
+            net += np.reshape(crosstalk, (2, 1)) * pushes[::-1]
+        return self._turned(net, 1)
+
+    def innovations(self, error: np.ndarray, corner: float) -> np.ndarray:
+        """The Kalman filter's one-step errors of velocity, from the model's errors of acceleration."""
+        angle = corner * self.step / math.sqrt(2)
+        poles = [1.0, -2 * math.exp(-angle) * math.cos(angle), math.exp(-2 * angle)]
+        start = error[:, : self._skip].mean(axis=1, keepdims=True)
+        return self._turned(lfilter([self.step, -self.step], poles, error - start), -1)[:, self._skip :]
+
+    def explained(self, error: np.ndarray) -> list[tuple[float, float]]:
+        """Within the band that a loop works in: neither drift nor the sensor's noise counts."""
+        window = np.ones(math.ceil(SMOOTHING / self.step))
+        left, whole = (
+            np.mean(lfilter(window, len(window), self.innovations(a, CORNERS[2])) ** 2, axis=1)
+            for a in (error, self.acceleration)
+        )
+        return [
+            (max(1.0 - a / (b + 1e-12), 0.0), math.sqrt(a))
+            for a, b in zip(left.tolist(), whole.tolist(), strict=True)
+        ]
+
+    def _models(self, unknowns: np.ndarray) -> list[AxisModel]:
+        rows = np.exp(unknowns[: 5 * len(self.priors)]).reshape(-1, 5).tolist()
+        return [
+            AxisModel(gain, lag, drag, delay, prior.takes_rate, shape)
+            for (gain, lag, drag, delay, shape), prior in zip(rows, self.priors, strict=True)
+        ]
+
+    def _error(self, unknowns: np.ndarray) -> np.ndarray:
+        return self.acceleration - self.predicted(self._models(unknowns), unknowns[10:].tolist())
+
+    def fit(self) -> list[AxisFit]:
+        count = len(self.priors)
+        extra = np.ones(2 * (count - 1))
+        given = [(m.gain, m.lag, m.drag, m.delay, m.shape) for m in self.priors]
+        centre = np.log(np.clip(np.where(np.less(given, LEAST), TYPICAL, given), 1.01 * LEAST, 0.99 * MOST))
+        spread = np.array([SPREAD[prior.takes_rate] for prior in self.priors])
+        bounds = tuple(
+            np.append(np.tile(np.log(end), count), e) for end, e in ((LEAST, -extra), (MOST, extra))
+        )
+
+        def residuals(unknowns: np.ndarray, corner: float, scale: float) -> np.ndarray:
+            away = unknowns[: 5 * count].reshape(count, 5) - centre
+            beliefs = (away / spread, np.diff(away, axis=0) / ASYMMETRY, unknowns[10:] / CROSSTALK)
+            return np.concatenate([self.innovations(self._error(unknowns), corner) / scale, *beliefs], None)
+
+        # A wrong delay is a local minimum, so the search starts from the best of several.
+        starts = [np.append(centre, 0 * extra) for _ in range(5)]
+        for start, delay in zip(starts[1:], (0.05, 0.12, 0.2, 0.35), strict=True):
+            start[3 : 5 * count : 5] = math.log(delay)
+        unknowns = min(starts, key=lambda start: self._noise_model(start)[0])
+        for _ in range(2):
+            scale, corner = self._noise_model(unknowns)
+            found = least_squares(
+                residuals, unknowns, bounds=bounds, args=(corner, scale), ftol=1e-4, xtol=1e-4, max_nfev=20
+            )
+            unknowns = found.x
+        return self._report(unknowns, np.linalg.inv(found.jac.T @ found.jac))
+
+    def _noise_model(self, unknowns: np.ndarray) -> tuple[float, float]:
+        """The least RMS of the innovations, and the corner that gives it."""
+        error = self._error(unknowns)
+        return min((math.sqrt(np.mean(self.innovations(error, c) ** 2)) + 1e-6, c) for c in CORNERS)
+
+    def _report(self, unknowns: np.ndarray, covariance: np.ndarray) -> list[AxisFit]:
+        error, nudge = self._error(unknowns), 1e-4
+        nudged = [self._models(unknowns + nudge * unit) for unit in np.eye(len(unknowns))]
+        measured = self._turned(self.acceleration, -1)
+        missed = self._turned(error - error.mean(axis=1, keepdims=True), -1)
+        explained, second = self.explained(error), round(1 / self.step)
+        fits = []
+        for i, model in enumerate(self._models(unknowns)):
+            critical = np.array([min(1 / (model.delay + model.lag / 2), CORNERS[-1])])
+            responses = np.concatenate([velocity_response(models[i], critical) for models in nudged])
+            slopes = (responses / velocity_response(model, critical) - 1) / nudge
+            doubt = math.sqrt((slopes.conj() @ covariance @ slopes).real)
+            wind = np.convolve(missed[i], np.full(second, 1 / second), "valid")
+            drift = wind[second:] - wind[:-second]  # its variance is 2/3 of the walk's in a second
+            gusts = math.sqrt(1.5 * np.mean(drift**2)) if len(drift) else 0.0
+            quality = (*explained[i], doubt, float(self.noise[i]), gusts)
+            fits.append(AxisFit(model, *quality, self.times, measured[i], measured[i] - missed[i]))
+        return fits
+
+
+def _integral(increments: np.ndarray) -> np.ndarray:
+    return np.cumsum(np.pad(increments, ((0, 0), (1, 0))), axis=1)
