@@ -6,7 +6,7 @@ from quad_control.control.pid import AxisModels, Pid, axis_models, default_pid
 from quad_control.core.errors import InputError
 from quad_control.core.files import shipped
 from quad_control.core.parameters import INLINE, Spec
-from quad_control.core.scalar import GRAVITY
+from quad_control.identify.axis_data import vehicle_with
 from quad_control.vehicle.airframe import Vehicle
 
 METHODS = ("identify", "online", "ziegler-nichols", "paper")
@@ -49,24 +49,8 @@ def default_trajectory(settings: PidSettings) -> str:
 
 
 def fitted_vehicle(settings: PidSettings, vehicle: Vehicle) -> Vehicle:
-    """The vehicle as the stored fit describes it, with the weaker of x and y standing for both."""
-    x, y, z, yaw = settings.model
-    if settings.model == axis_models(vehicle) or x.takes_rate != vehicle.cmd_vel.velocity_mode:
+    """The vehicle as the stored fit describes it, if there is one for this cmd_vel mode."""
+    model = settings.model
+    if model == axis_models(vehicle) or model.x.takes_rate != vehicle.cmd_vel.velocity_mode:
         return vehicle
-    frame, flat = vehicle.airframe, min(x, y, key=lambda model: model.gain)
-    lags = frame.autopilot._replace(
-        link_delay=max(flat.delay - frame.sensor.delay, 0.0),
-        tilt_lag=max(x.lag, y.lag, 0.05),
-        climb_lag=1 / z.drag,
-        yaw_lag=1 / yaw.drag,
-    )
-    sticks = vehicle.cmd_vel._replace(max_climb=z.gain / z.drag, max_yaw_rate=yaw.gain / yaw.drag)
-    if flat.takes_rate:
-        lags, sticks = (
-            lags._replace(speed_lag=1 / flat.drag),
-            sticks._replace(max_speed=flat.gain / flat.drag),
-        )
-    else:
-        sticks = sticks._replace(max_tilt=min(flat.gain / GRAVITY, 0.6))
-        frame = frame._replace(drag=frame.drag._replace(linear=max(x.drag, y.drag) * frame.mass))
-    return vehicle._replace(airframe=frame._replace(autopilot=lags), cmd_vel=sticks)
+    return vehicle_with(model, vehicle)
