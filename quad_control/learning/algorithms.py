@@ -6,9 +6,9 @@ from typing import Protocol
 import numpy as np
 
 from quad_control.core.errors import unknown
+from quad_control.core.own_class import load_class
 from quad_control.learning.evolution import Cma
 from quad_control.learning.kernel_regression import CrKR, WeCrKR
-from quad_control.core.own_class import load_class
 from quad_control.learning.weighting import RWR, PoWER
 
 BUILT_IN: dict[str, type] = {"cma": Cma, "rwr": RWR, "power": PoWER, "crkr": CrKR, "we-crkr": WeCrKR}

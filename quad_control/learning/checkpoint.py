@@ -24,6 +24,8 @@ class Checkpoint(NamedTuple):
     start: dict[str, Any]  # the gains that the search starts from
     model: dict[str, Any] | None = None  # what was identified
     log: str = ""  # where from, if not from a live flight
+    vehicle: str = ""  # with a log: the vehicle's name or file
+    controller: str = ""  # FILE.py:CLASS, if it is the user's own
     candidates: np.ndarray = np.empty((0, 0))
     rewards: np.ndarray = np.empty(0)
 

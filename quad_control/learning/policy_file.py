@@ -2,16 +2,13 @@
 
 import math
 import re
-from pathlib import Path
 from typing import Annotated, NamedTuple
 
 from quad_control.control.backstepping import Backstepping
 from quad_control.control.defaults import default_backstepping, default_stick_backstepping
 from quad_control.control.stick_backstepping import StickBackstepping
 from quad_control.core.errors import InputError
-from quad_control.core.files import write_atomic
-from quad_control.core.parameter_files import parameters_text
-from quad_control.core.parameters import INLINE, Spec, Value, describe, values
+from quad_control.core.parameters import INLINE, Spec
 from quad_control.vehicle.airframe import Airframe, Vehicle
 
 POLICY = "policy.yaml"
@@ -102,15 +99,3 @@ def check_learned_for(
     else:
         return
     raise InputError(f"this policy was learned for {why}: learn one for this flight")
-
-
-def policy_values(gains: LawGains, learned_for: str) -> dict[str, Value]:
-    """The label comes first, so that a node which refuses it can refuse the rest. Stick scales are the plant's."""
-    table = describe(type(gains))
-    return {"learned_for": learned_for} | {
-        name: value for name, value in values(gains).items() if not table[name].spec.fixed
-    }
-
-
-def write_policy(path: Path, gains: LawGains, learned_for: str) -> None:
-    write_atomic(path, parameters_text({"backstepping": policy_values(gains, learned_for)}))

@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 
 from quad_control.core.errors import InputError
 from quad_control.core.parameters import Spec
-from quad_control.learning.algorithms import algorithm_class
+from quad_control.learning.algorithms import algorithm_class, anchored
 from quad_control.learning.checkpoint import read_checkpoint
 
 POLICIES = ("gains", "mass", "schedule")
@@ -17,7 +17,7 @@ class LearnerSettings(NamedTuple):
     episodes: Annotated[
         int,
         Spec(
-            "How many candidates to score; 0 for 960 on a model and 40 in the loop",
+            "How many candidates to score; 0 for 1536 on a model and 40 in the loop",
             "",
             0,
             100_000,
@@ -35,7 +35,7 @@ class LearnerSettings(NamedTuple):
 
 
 def check_learner(settings: LearnerSettings, plant: str, controller: str, wrench: bool = True) -> None:
-    if controller != "backstepping":
+    if controller not in ("backstepping", "custom"):
         raise InputError(
             f"the learner works with --controller backstepping, not {controller}; `quad tune` is for the PID"
         )
@@ -43,12 +43,21 @@ def check_learner(settings: LearnerSettings, plant: str, controller: str, wrench
         raise InputError(
             f"--in-loop flies untried gains, which may crash: it needs --plant gazebo or builtin, not {plant}"
         )
-    if settings.policy != "gains" and not wrench:
+    if settings.policy != "gains" and not (wrench and controller == "backstepping"):
         raise InputError(
-            f"--policy {settings.policy} needs cmd_wrench; through cmd_vel, learn --policy gains"
+            f"--policy {settings.policy} is for backstepping through cmd_wrench; here, learn --policy gains"
         )
     algorithm_class(settings.algorithm)
-    if settings.resume and read_checkpoint(Path(settings.resume)).in_loop != settings.in_loop:
-        raise InputError(
-            f"{settings.resume}: was learned {'without' if settings.in_loop else 'with'} --in-loop, and must go on so"
-        )
+    if settings.resume:
+        _check_resumed(settings)
+
+
+def _check_resumed(settings: LearnerSettings) -> None:
+    earlier = read_checkpoint(Path(settings.resume))
+    if (anchored(settings.algorithm), settings.policy, settings.in_loop) != (
+        earlier.algorithm,
+        earlier.policy,
+        earlier.in_loop,
+    ):
+        flags = f"--algorithm {earlier.algorithm} --policy {earlier.policy}{' --in-loop' * earlier.in_loop}"
+        raise InputError(f"{settings.resume}: can go on only as it began, with {flags}")

@@ -2,11 +2,11 @@
 
 from quad_control.control.custom import load_controller
 from quad_control.control.live import LiveController
-from quad_control.nodes.controller import ControllerNode
+from quad_control.nodes.learner_pupil import PupilNode
 from quad_control.nodes.node import StackNode
 
 
-class CustomNode(ControllerNode):
+class CustomNode(PupilNode):
     def make_controller(self) -> LiveController:
         session = self.node.session
         law = load_controller(session.controller_class).law(session.known_vehicle)

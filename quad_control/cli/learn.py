@@ -1,0 +1,74 @@
+"""`quad learn`: in a flight, or from the log of one."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from quad_control.cli import fly
+from quad_control.cli.common import show, tell
+from quad_control.stack.options import FLYING, READING
+
+USED_WITH_A_LOG = ("controller", "vehicle", "seed", "out")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    fly.add_arguments(parser)
+    parser.add_argument(
+        "--from-log", metavar="FILE", help="fit the model to this recorded flight, and fly nothing"
+    )
+
+
+def run(arguments: Namespace) -> int:
+    if arguments.resume:
+        _recall(arguments)
+    if not arguments.from_log:
+        return fly.run(arguments)
+    from quad_control.cli.learn_from_log import learn_from_log
+
+    for name in (FLYING | READING).keys() - USED_WITH_A_LOG:
+        if getattr(arguments, name):
+            tell(
+                f"{'' if name == 'trajectory' else '--'}{name.replace('_', '-')} is not used with --from-log, since nothing flies"
+            )
+    result = learn_from_log(Path(arguments.from_log).expanduser(), vars(arguments), tell)
+    lines = [
+        result["outcome"],
+        f"reward  {result['reward_before']:.3f} to {result['reward_after']:.3f} in {result['episodes']} episodes",
+        f"error   {100 * result['model_rms_before_m']:.2f} to {100 * result['model_rms_after_m']:.2f} cm RMS, on the model",
+        f"policy  {result['policy']} (not yet flown)",
+        f"report  {result['report']}",
+    ]
+    show(arguments, result, "\n".join(lines))
+    return 0 if result["outcome"] == "completed" else 1
+
+
+def _recall(arguments: Namespace) -> None:
+    """What is not given again is as it was in the earlier run."""
+    from quad_control.core.files import read_yaml
+    from quad_control.learning.checkpoint import read_checkpoint
+    from quad_control.stack.folder import PARAMETERS
+
+    place = Path(arguments.resume).expanduser()
+    checkpoint = read_checkpoint(place)
+    arguments.in_loop = arguments.in_loop or checkpoint.in_loop
+    arguments.from_log = arguments.from_log or checkpoint.log
+    earlier = {
+        "algorithm": checkpoint.algorithm,
+        "policy": checkpoint.policy,
+        "vehicle": checkpoint.vehicle,
+        "controller": checkpoint.controller,
+    }
+    if (
+        not arguments.from_log
+        and (file := (place.parent if place.is_file() else place) / PARAMETERS).exists()
+    ):
+        stack = read_yaml(file)["/**/learner"]["ros__parameters"]
+        # A real drone is flown only when the command line names it.
+        if stack["stack.plant"] not in ("ardrone", "external") and arguments.plant in (
+            None,
+            stack["stack.plant"],
+        ):
+            command = "cmd_wrench" if stack["stack.wrench"] == "true" else "cmd_vel"
+            earlier |= {"plant": stack["stack.plant"], "seed": stack["stack.seed"], "command": command}
+            arguments.params = [str(file), *(arguments.params or ())]
+    for name, value in earlier.items():
+        setattr(arguments, name, getattr(arguments, name) or value)

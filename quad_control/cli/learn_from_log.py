@@ -1,0 +1,90 @@
+"""`quad learn --from-log`: the flags and the log make a plan, and the search leaves a folder."""
+
+import json
+import time
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from quad_control.control.custom import is_own, load_controller
+from quad_control.core.errors import InputError
+from quad_control.core.files import write_atomic
+from quad_control.core.parameters import describe, updated
+from quad_control.learning.checkpoint import Checkpoint
+from quad_control.learning.from_log import flew_by_wrench, identify_log
+from quad_control.learning.model_based import learn_on_model
+from quad_control.learning.plans import plan_on_model, plan_resumed
+from quad_control.learning.policy_file import default_backstepping_settings
+from quad_control.learning.pupil import Pupil
+from quad_control.learning.settings import LearnerSettings, check_learner
+from quad_control.logs.reader import Log, read_log
+from quad_control.report.learning import search_figures
+from quad_control.report.page import write_page
+from quad_control.report.progress import ProgressBar
+from quad_control.stack.folder import REPORT, RESULT, flight_folder
+from quad_control.stack.options import LEARNING
+from quad_control.stack.running import _signals_call as signals_call
+from quad_control.stack.session import Session
+from quad_control.vehicle.file import load_vehicle, vehicle_path
+
+
+def learn_from_log(path: Path, options: Mapping[str, Any], tell: Callable[[str], object]) -> dict[str, Any]:
+    began = time.monotonic()
+    plan, pupil = _plan(path, options)
+    folder, signals = flight_folder(options["out"] or ""), []
+    with signals_call(lambda number, _: signals.append(number)), closing(ProgressBar()) as bar:
+        learned = learn_on_model(
+            plan, pupil, folder, lambda share: bar.show("searching", share), lambda: signals
+        )
+        policy = pupil.write(folder, learned.gains, learned.learned_for)
+    for note in learned.notes:
+        tell(note)
+    result = {"outcome": "interrupted" if signals else "completed", "policy": policy, **learned.result}
+    write_page(f"Learned from {path}", search_figures(result, learned.details), folder / REPORT)
+    result |= {"report": str(folder / REPORT), "wall_s": time.monotonic() - began}
+    write_atomic(folder / RESULT, json.dumps(result, indent=2) + "\n")
+    return result
+
+
+def _plan(path: Path, options: Mapping[str, Any]) -> tuple[Checkpoint, Pupil]:
+    if options["in_loop"]:
+        raise InputError("--in-loop flies its episodes, so it cannot learn --from-log")
+    settings = updated(LearnerSettings(), {name: options[name] for name in LEARNING if options[name]})
+    log = read_log(path)
+    recorded = {
+        name: value for name, value in log.facts.get("stack", {}).items() if name in describe(Session)
+    }
+    session = updated(Session(), recorded | {"seed": options["seed"] or 0})
+    name = options["vehicle"] or session.vehicle
+    if not (options["vehicle"] or vehicle_path(name).exists()):
+        raise InputError(f"{log.path}: its vehicle file, {name}, is gone: give --vehicle")
+    pupil = _pupil(log, name, session if recorded else None, options["controller"] or "backstepping")
+    controller = "custom" if pupil.own else (options["controller"] or "backstepping").lower()
+    check_learner(settings, "", controller, pupil.vehicle.takes_wrench)
+    if settings.resume:
+        return plan_resumed(settings, pupil), pupil
+    plan = plan_on_model(settings, session.seed, pupil, identify_log(log, pupil))
+    return plan._replace(log=str(path.absolute()), vehicle=str(vehicle_path(name))), pupil
+
+
+def _pupil(log: Log, vehicle_name: str, session: Session | None, controller: str) -> Pupil:
+    vehicle = load_vehicle(vehicle_name)._replace(takes_wrench=flew_by_wrench(log))
+    if session:
+        vehicle = vehicle._replace(cmd_vel=session.cmd_vel)
+    if is_own(controller):
+        own = load_controller(controller)
+        if own.wrench != vehicle.takes_wrench:
+            raise InputError(
+                f"{log.path}: was not flown through {'cmd_wrench' if own.wrench else 'cmd_vel'}, as {controller} is"
+            )
+        return Pupil(vehicle, own.gains, own)
+    default = default_backstepping_settings(vehicle)
+    flown = {
+        name: value
+        for name, value in log.facts.get("parameters.backstepping", {}).items()
+        if name in describe(type(default))
+    }
+    # The rotors of a vehicle that the user now names replace those that the controller was told of.
+    same = session and vehicle_path(session.vehicle) == vehicle_path(vehicle_name)
+    return Pupil(vehicle, updated(default, flown if same else {}).gains)

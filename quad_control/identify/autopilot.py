@@ -1,0 +1,58 @@
+"""A vehicle that takes cmd_vel, as the learner needs it: the fits of its axes, put into an airframe."""
+
+import numpy as np
+
+from quad_control.control.pid import axis_models
+from quad_control.core.parameters import describe, updated, values
+from quad_control.core.scalar import GRAVITY
+from quad_control.core.timing import SUBSTEPS
+from quad_control.core.vectors import rotate
+from quad_control.identify.axis import fit_axes
+from quad_control.identify.axis_data import AxisData, vehicle_with
+from quad_control.identify.model import Identified
+from quad_control.identify.stretches import Stretch, noise_of
+from quad_control.vehicle.airframe import Vehicle
+
+DOUBT = 0.15  # the relative standard error up to which an axis counts as identified
+HIDDEN = ("mass", "inertia.x", "inertia.y", "inertia.z", "rotor.lag")  # the autopilot makes up for them
+
+
+def fit_autopilot(stretches: list[Stretch], known: Vehicle) -> Identified:
+    stretch = max(stretches, key=lambda stretch: stretch.seconds)
+    forward = rotate(tuple(stretch.attitude.T), (1.0, 0.0, 0.0))
+    headings = np.unwrap(np.arctan2(forward[1], forward[0]))
+    turning = rotate(tuple(stretch.attitude.T), tuple(stretch.rates.T))[2]
+    times, commands = np.arange(len(headings)) * stretch.period, stretch.commands[::SUBSTEPS]
+    priors = axis_models(known)
+    fits = fit_axes(AxisData(times, commands, np.column_stack([stretch.velocity, turning]), headings), priors)
+
+    doubts = [max(fits[0].doubt, fits[1].doubt)] * 2 + [fits[2].doubt, fits[3].doubt]
+    models = [
+        fit.model if doubt < DOUBT else prior for fit, doubt, prior in zip(fits, doubts, priors, strict=True)
+    ]
+    found = values(vehicle_with(models, known)) | {
+        "sensor.velocity_noise": max(fits[0].noise, fits[1].noise),
+        "sensor.position_noise": noise_of([stretch.position]),
+    }
+    table = describe(Vehicle)
+    numbers = {name: value for name, value in found.items() if isinstance(value, float)}
+    vehicle = updated(
+        known,
+        {
+            name: min(max(value, table[name].spec.low), table[name].spec.high)
+            for name, value in numbers.items()
+        },
+    )
+
+    flat = "autopilot.speed_lag" if known.cmd_vel.velocity_mode else "drag.linear"
+    by_name = dict.fromkeys((flat, "autopilot.link_delay", "autopilot.tilt_lag"), doubts[0])
+    by_name |= {"autopilot.climb_lag": doubts[2], "autopilot.yaw_lag": doubts[3]}
+    frame, up = vehicle.airframe, np.mean(rotate(tuple(stretch.attitude.T), (0.0, 0.0, 1.0)), axis=1)
+    return Identified(
+        frame,
+        {name: doubt * numbers[name] for name, doubt in by_name.items() if doubt < DOUBT},
+        (*(name for name, doubt in by_name.items() if doubt >= DOUBT), *HIDDEN),
+        float(GRAVITY * np.hypot(up[0], up[1]) / max(frame.drag.linear / frame.mass, 0.1)),
+        stretch.seconds,
+        vehicle.cmd_vel,
+    )

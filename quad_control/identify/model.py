@@ -1,0 +1,57 @@
+"""What a flight told of its vehicle."""
+
+from typing import Any, NamedTuple
+
+from quad_control.core.parameters import describe, updated, values
+from quad_control.vehicle.airframe import Airframe, Sticks
+
+
+class Identified(NamedTuple):
+    airframe: Airframe  # where the flight did not show a value, it is the vehicle file's
+    errors: dict[str, float]  # standard errors of those that it did show, by parameter name
+    unidentified: tuple[str, ...]
+    wind: float  # m/s, the mean that would explain the push on the vehicle
+    seconds: float  # of flight that were fitted
+    sticks: Sticks = Sticks()  # what a full cmd_vel turned out to do
+
+    def record(self) -> dict[str, Any]:
+        """For JSON; `of_record` reads it back."""
+        return self._asdict() | {"airframe": values(self.airframe)}
+
+    @classmethod
+    def of_record(cls, record: dict[str, Any]) -> "Identified":
+        model = cls(**record)
+        return model._replace(
+            airframe=updated(Airframe(), record["airframe"]),
+            unidentified=tuple(model.unidentified),
+            sticks=Sticks(*model.sticks),
+        )
+
+    def summary(self) -> dict[str, Any]:
+        """The `model` of result.json."""
+        frame = self.airframe
+        return {
+            "mass_kg": frame.mass,
+            "inertia_kg_m2": list(frame.inertia),
+            "drag_n_s_m": frame.drag.linear,
+            "rotor_lag_s": frame.rotor.lag,
+            "delay_s": frame.sensor.delay,
+            "wind_m_s": self.wind,
+            "identified": {
+                name: {"value": values(frame)[name], "error": error} for name, error in self.errors.items()
+            },
+            "unidentified": list(self.unidentified),
+        }
+
+    def words(self) -> list[str]:
+        found, table = values(self.airframe), describe(Airframe)
+        shown = [
+            f"{name} {found[name]:.4g} ± {error:.1g} {table[name].spec.unit}"
+            for name, error in self.errors.items()
+        ]
+        lines = [f"identified from {self.seconds:.0f} s of flight: {', '.join(shown) or 'nothing'}"]
+        if self.unidentified:
+            lines.append(
+                f"this flight could not identify {', '.join(self.unidentified)}: the vehicle file's values stand, with wider margins"
+            )
+        return lines

@@ -1,0 +1,105 @@
+"""Flights drawn at random around an identified model."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from quad_control.core.parameters import describe, updated, values
+from quad_control.core.scalar import GRAVITY
+from quad_control.core.timing import TICK
+from quad_control.core.vectors import Quaternion
+from quad_control.identify.model import Identified
+from quad_control.rollout.batch import Flight
+from quad_control.vehicle.airframe import Airframe, Vehicle
+from quad_control.vehicle.body import Body
+from quad_control.wind.models import Wind
+
+# The factor by which each parameter may be off, either way, in a hard flight; and where it is unidentified.
+WRENCH_MARGINS = {
+    "mass": (1.1, 1.25),
+    "inertia.x": (1.15, 1.5),
+    "inertia.y": (1.15, 1.5),
+    "inertia.z": (1.15, 1.5),
+    "drag.linear": (1.25, 2.0),
+    "rotor.lag": (1.2, 2.0),
+}
+STICK_MARGINS = {
+    "drag.linear": (1.3, 1.6),
+    "autopilot.link_delay": (1.5, 2.2),
+    "autopilot.tilt_lag": (1.25, 1.5),
+    "autopilot.climb_lag": (1.5, 2.5),
+    "autopilot.yaw_lag": (1.3, 2.0),
+    "autopilot.speed_lag": (1.3, 1.6),
+}
+WEAKEST_ROTOR, DRAG_HEIGHT = 0.92, 0.05  # a share of its thrust, and of the arm's length
+OFF_THE_PATH = 0.3  # m
+STRONGEST_WIND = 8.0  # m/s, unless the flight met more
+
+
+def strongest_wind(vehicle: Vehicle, model: Identified) -> float:
+    """At most what takes half of the vehicle's sideways push, which leaves room for the gusts and the path."""
+    frame = model.airframe
+    if vehicle.takes_wrench:
+        push = math.sqrt(max((4 * frame.rotor.max_thrust / frame.mass / 1.15) ** 2 - GRAVITY**2, 0.0))
+        push = 0.45 * min(push, GRAVITY)
+    else:
+        push = 0.25 * GRAVITY * math.tan(vehicle.cmd_vel.max_tilt)
+    return min(max(STRONGEST_WIND, 1.2 * model.wind), push / max(frame.drag.linear / frame.mass, 0.01), 30.0)
+
+
+def draw_flights(
+    vehicle: Vehicle,
+    model: Identified,
+    gains: Any,
+    start: Body,
+    rng: np.random.Generator,
+    count: int,
+    strain: float,
+) -> list[Flight]:
+    """With no `strain` the vehicle is the model's. At 1 it is anywhere within the margins, and starts off the path."""
+    flights = []
+    for speed in (np.arange(count) + 0.5) / count * strongest_wind(vehicle, model):
+        wind = Wind("gusts", float(speed), rng.uniform(0.0, 360.0))
+        body = start._replace(attitude=_leaning(model.airframe, wind))
+        flight = Flight(gains, model.airframe, vehicle.cmd_vel, wind, int(rng.integers(2**31 - 1)), body)
+        if strain:
+            aside = rng.standard_normal(3)
+            x, y, z = (start.position + strain * OFF_THE_PATH * aside / np.linalg.norm(aside)).tolist()
+            flight = flight._replace(
+                airframe=_strained(vehicle, model, rng, strain), start=body._replace(position=(x, y, z))
+            )
+        flights.append(flight)
+    return flights
+
+
+def _leaning(frame: Airframe, wind: Wind) -> Quaternion:
+    """Into the mean wind, as at a hand-over in flight. The gusts, and all that is strained, strike at once."""
+    half = 0.5 * math.atan(wind.speed * frame.drag.linear / (frame.mass * GRAVITY))
+    towards = math.radians(wind.direction)
+    return (math.sin(half) * math.sin(towards), -math.sin(half) * math.cos(towards), 0.0, math.cos(half))
+
+
+def _strained(vehicle: Vehicle, model: Identified, rng: np.random.Generator, strain: float) -> Airframe:
+    frame, table = model.airframe, describe(Airframe)
+    now: dict[str, float] = values(frame)  # type: ignore[assignment]
+    changes = {}
+    for name, margins in (WRENCH_MARGINS if vehicle.takes_wrench else STICK_MARGINS).items():
+        # The arcsine law puts most draws near the margins, which is where a policy fails.
+        changes[name] = now[name] * margins[name in model.unidentified] ** (
+            strain * math.cos(rng.uniform(0.0, math.pi))
+        )
+    if vehicle.takes_wrench:
+        late = TICK * rng.integers(4 if "sensor.delay" in model.unidentified else 2)
+        changes["sensor.delay"] = now["sensor.delay"] + late
+        changes[f"health.{rng.choice(frame.health._fields)}"] = rng.uniform(WEAKEST_ROTOR, 1.0)
+        changes["drag.height"] = frame.rotor.arm * DRAG_HEIGHT * rng.uniform(-1.0, 1.0)
+        # Heavier than this, no policy could fly it.
+        changes["mass"] = min(changes["mass"], max(frame.mass, 4 * frame.rotor.max_thrust / GRAVITY / 1.35))
+    return updated(
+        frame,
+        {
+            name: min(max(value, table[name].spec.low), table[name].spec.high)
+            for name, value in changes.items()
+        },
+    )

@@ -1,0 +1,117 @@
+"""Model-based learning during a flight: shake, fit, search on rollouts, hand over, and verify."""
+
+import os
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
+
+from quad_control.core.timing import SECOND
+from quad_control.learning.lesson import NOTICE, Lesson
+from quad_control.learning.model_based import Learned, learn_on_model, warm_up
+from quad_control.learning.offers import SHAKE, TRIAL, Answer, Offer
+from quad_control.learning.plans import plan_on_model, plan_resumed
+from quad_control.mission.mission import Progress
+from quad_control.safety.status import State, Status
+
+VERIFY = 10.0  # s on the old gains, unshaken, and then as long on the new ones
+REJECTED = "rejected-policy.yaml"
+NICENESS = 10  # so that a search never starves the controller
+
+
+class InFlight(Lesson):
+    def __init__(self, *arguments: Any, simulated: bool) -> None:
+        super().__init__(*arguments)
+        self._simulated = simulated
+        self._plan = plan_resumed(self.settings, self.pupil) if self.settings.resume else None
+        self._shake: tuple[int, int] | None = None  # from when, until when
+        self._job: Future[Learned] | None = None
+        self._learned: Learned | None = None
+        self._trial: Offer | None = None
+        self._held_at = 0
+        self._stopping, self._share, self._told = threading.Event(), 0.0, -1.0
+        warm_up(self.pupil, self._plan.policy if self._plan else self.settings.policy)
+
+    def on_progress(self, progress: Progress) -> None:
+        if self._shake is None and progress.phase in ("following", "holding") and self.status.engaged:
+            start, seconds = progress.stamp + 2 * NOTICE, 0.0 if self._plan else self.settings.identify_for
+            self._shake = (start, start + round(seconds * SECOND))
+            self.outlet.offer(Offer(start, SHAKE, {}, seconds, self.settings.excitation))
+
+    def on_status(self, status: Status) -> None:
+        super().on_status(status)
+        self.track.forget_before(status.stamp)
+        if status.reason or status.state is State.LANDING:
+            self.stop(status.reason or "landed_early")
+        elif self._trial:
+            self.tell("verifying", (status.stamp - self._trial.stamp) / SECOND / VERIFY)
+        elif self._shake and not self._job:
+            start, end = self._shake[0], self._shake[1] + round(VERIFY * SECOND)
+            self.tell("identifying", (status.stamp - start) / (end - start))
+            if status.stamp >= end:
+                self._held_at = status.stamp
+                self.outlet.hold(True)
+                self._job = ThreadPoolExecutor(1).submit(self._learn, end - NOTICE)
+
+    def _learn(self, until: int) -> Learned:
+        if not self._simulated:
+            os.nice(NICENESS)
+        self._plan = self._plan or plan_on_model(self.settings, self.seed, self.pupil, self.identified(until))
+        return learn_on_model(
+            self._plan,
+            self.pupil,
+            self.folder,
+            lambda share: setattr(self, "_share", share),
+            self._stopping.is_set,
+        )
+
+    def poll(self) -> None:
+        if not self._job or self._learned:
+            return
+        if not self._job.done():
+            if self._share > self._told + 0.02:
+                self._told = self._share
+                self.tell("searching", self._share)
+            return
+        learned = self._collect(self._job)
+        if learned.result["test_crashes"] and not self._simulated:
+            self._conclude(learned, False, "it crashed in some of the model's flights, so it was not flown")
+            return
+        start = (self._held_at if self._simulated else self.status.stamp) + 2 * NOTICE
+        self._trial = Offer(start, TRIAL, self.pupil.parameters(learned.gains, learned.learned_for), VERIFY)
+        self.outlet.offer(self._trial)
+        self.outlet.hold(False)
+
+    def _collect(self, job: Future[Learned]) -> Learned:
+        self._learned = learned = job.result()
+        self.result |= learned.result | {
+            "policy": self.pupil.write(self.folder, learned.gains, learned.learned_for)
+        }
+        for note in learned.notes:
+            self.outlet.say(note)
+        return learned
+
+    def on_answer(self, answer: Answer) -> None:
+        if self._learned and self._trial and answer.stamp == self._trial.stamp:
+            self._conclude(self._learned, answer.accepted, answer.reason)
+
+    def _conclude(self, learned: Learned, accepted: bool, reason: str) -> None:
+        """policy.yaml holds what was kept, so that loading it is never a step back."""
+        self.result |= {"accepted": accepted, "reason": reason}
+        if not accepted:
+            self.result["rejected_policy"] = self.pupil.write(
+                self.folder, learned.gains, learned.learned_for, REJECTED
+            )
+            self.pupil.write(self.folder, self.pupil.flown, learned.learned_for)
+        self.finish("", learned.details)
+
+    def stop(self, outcome: str) -> None:
+        self._stopping.set()
+        learned = self._learned
+        if self._job and not learned and not self._job.exception():
+            learned = self._collect(self._job)
+        if learned and self._trial and self.status.reason not in ("", "interrupted"):
+            self._conclude(learned, False, f"the flight was stopped: {self.status.reason}")
+            return
+        if learned:
+            self.result |= {"accepted": False, "reason": "the flight ended before the policy was verified"}
+        self.finish(outcome, learned.details if learned else None)

@@ -1,0 +1,130 @@
+"""Learning on rollouts around an identified model. It needs no ROS, and no vehicle in the air."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from quad_control.core.timing import TICK
+from quad_control.identify.model import Identified
+from quad_control.learning.checkpoint import Checkpoint
+from quad_control.learning.objective import Objective
+from quad_control.learning.plans import policy_of
+from quad_control.learning.pupil import Pupil
+from quad_control.learning.search import Search
+from quad_control.rollout.batch import Flight, Reference
+
+# Crashes are too rare for a few flights to show. So after each round of episodes its best candidate
+# flies a pool of flights, drawn past the margins, and the worst of those join the hard ones.
+ROUND, OVERSTRAIN, JOINING = 96, 1.25, 3
+# The finalists: the best of these rounds, counted back, and these shares of the way to the last one's.
+LATE_ROUNDS, RETREATS = (1, 2, 4, 7), (0.0, 0.4, 0.7, 0.85)
+
+
+class Effort(NamedTuple):
+    """Numbers of flights, and of candidates scored at once."""
+
+    likely: int = 8
+    hard: int = 24
+    pool: int = 768
+    test: int = 1000
+    batch: int = 16
+
+
+COMPILED, UNCOMPILED = Effort(), Effort(1, 2, 0, 12, 1)
+
+
+class Learned(NamedTuple):
+    gains: Any
+    learned_for: str
+    result: dict[str, Any]  # keys for result.json
+    details: dict[str, Any]  # for the report
+    notes: list[str]  # for the user
+
+
+def warm_up(pupil: Pupil, policy: str) -> None:
+    """Compile the rollouts now, so that nobody waits for that in the air."""
+    if not pupil.own:
+        gains = pupil.default(pupil.vehicle.airframe) if policy == "gains" else pupil.flown
+        vary = {"schedule.kp": np.array([gains.schedule.kp])} if policy == "schedule" else {}
+        pupil.fly([Flight(gains, pupil.vehicle.airframe)], Reference(np.zeros((2, 3, 4)), TICK), vary)
+
+
+def learn_on_model(
+    plan: Checkpoint,
+    pupil: Pupil,
+    folder: Path | None = None,
+    progress: Callable[[float], object] = lambda share: None,
+    stopped: Callable[[], object] = lambda: False,
+) -> Learned:
+    """Search, then choose among the starting policy and the best on flights that the search never saw."""
+    assert plan.model is not None
+    model, policy = Identified.of_record(plan.model), policy_of(plan, pupil)
+    effort, began = UNCOMPILED if pupil.own else COMPILED, time.monotonic()
+    objective, search = (
+        Objective(pupil, model, policy.start, plan.seed),
+        Search(plan, policy, effort.batch, folder),
+    )
+    try:
+        champions = _search(search, objective, effort, progress, stopped)
+    finally:
+        search.save()
+
+    late = [champions[-back] for back in LATE_ROUNDS if back < len(champions)]
+    finalists = np.vstack([np.outer(RETREATS, champions[-1]), *late])
+    marks = objective.marks(
+        objective.draw(4 * effort.likely, 0.0), objective.draw(effort.test, 1.0), policy.vary(finalists)
+    )
+    winner = int(np.lexsort((-marks.reward, marks.crashes))[0])
+    crashes = int(marks.crashes[winner])
+    result = {
+        "episodes": search.episodes,
+        "physics_steps": objective.physics_steps,
+        "reward_before": float(marks.reward[0]),
+        "reward_after": float(marks.reward[winner]),
+        "model_rms_before_m": float(marks.rms_error[0]),
+        "model_rms_after_m": float(marks.rms_error[winner]),
+        "test_flights": 4 * effort.likely + effort.test,
+        "test_crashes": crashes,
+        "search_s": time.monotonic() - began,
+        "model": model.summary(),
+    }
+    warning = f"do not fly this policy on a real vehicle: it crashed in {crashes} of {result['test_flights']} test flights"
+    details = search.details() | {"after": policy.changes(finalists[winner])}
+    return Learned(
+        policy.gains(finalists[winner]),
+        plan.learned_for,
+        result,
+        details,
+        model.words() + [warning] * bool(crashes),
+    )
+
+
+def _search(
+    search: Search,
+    objective: Objective,
+    effort: Effort,
+    progress: Callable[[float], object],
+    stopped: Callable[[], object],
+) -> list[np.ndarray]:
+    """The starting policy, and the best candidate of each round."""
+    policy = search.policy
+    likely, hard, pool = (
+        objective.draw(effort.likely, 0.0),
+        objective.draw(effort.hard, 1.0),
+        objective.draw(effort.pool, OVERSTRAIN),
+    )
+    champions = [np.zeros(policy.size)]
+    for first in range(1, search.plan.episodes + 1, ROUND):
+        while search.episodes < first + ROUND - 1 and not (search.done or stopped()):
+            search.record(objective.marks(likely, hard, policy.vary(search.pending()[:ROUND])).reward)
+            progress(search.share)
+        if search.episodes < first:
+            break
+        champions.append(search.best(first, first + ROUND))
+        if pool:
+            worst = objective.hardest(pool, policy.vary(champions[-1][None]))[:JOINING]
+            hard = list(dict.fromkeys(worst + hard))[: effort.hard]
+    return champions

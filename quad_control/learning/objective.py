@@ -1,0 +1,77 @@
+"""What a policy earns on an identified model: accuracy, with effort and fragility charged for."""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from quad_control.core.scalar import GRAVITY
+from quad_control.core.timing import SUBSTEPS, ticks
+from quad_control.identify.model import Identified
+from quad_control.learning.conditions import draw_flights
+from quad_control.learning.pupil import Pupil
+from quad_control.rollout.batch import Flight, Reference
+from quad_control.rollout.score import BEST_REWARD
+from quad_control.trajectory.envelope import reference_limits
+from quad_control.trajectory.route import plan
+
+FLIGHT, SETTLED = 12.0, 4.0  # s of the figure 8, and from when they count
+CRASH = 10.0  # m of error that a crash counts as
+HALVING = 0.1  # m of cost at which the reward is half the paper's ceiling
+# The step in a command, each tick, that is cheap: a share of a rotor's thrust in a hover, and of a full stick.
+WRENCH_JITTER, STICK_JITTER = 0.05, 0.03
+EFFORT, EXCESS = 0.1, 4.0  # the powers of jitter in the cost, below that step and above it
+
+
+class Marks(NamedTuple):
+    """One value for each candidate."""
+
+    reward: np.ndarray
+    rms_error: np.ndarray  # m, the geometric mean over the likely flights
+    crashes: np.ndarray
+
+
+class Objective:
+    """Every candidate flies the same flights: likely ones for accuracy, and hard ones for its margins."""
+
+    def __init__(self, pupil: Pupil, model: Identified, gains: Any, seed: int) -> None:
+        self._pupil, vehicle = pupil, pupil.vehicle._replace(airframe=model.airframe, cmd_vel=model.sticks)
+        limits = reference_limits(vehicle)
+        self._reference = Reference.of(plan("figure8", limits, duration=FLIGHT).curve, SETTLED)
+        self.draw = partial(
+            draw_flights, vehicle, model, gains, self._reference.start(), np.random.default_rng(seed)
+        )
+        self._cheap = (
+            WRENCH_JITTER * model.airframe.mass * GRAVITY / 4 if vehicle.takes_wrench else STICK_JITTER
+        )
+        self.physics_steps = 0
+
+    def _fly(
+        self, flights: list[Flight], vary: dict[str, np.ndarray]
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Crashes, errors and relative jitter: a row for each candidate."""
+        results = self._pupil.fly(flights, self._reference, vary)
+        self.physics_steps += len(results.crashed) * ticks(self._reference.seconds) * SUBSTEPS
+        crashed, error, jitter = (
+            column.reshape(-1, len(flights))
+            for column in (results.crashed, results.rms_error, results.jitter)
+        )
+        return (
+            crashed,
+            np.where(crashed, CRASH, error) + 1e-5,
+            np.where(crashed, 1.0, jitter / self._cheap) + 1e-3,
+        )
+
+    def hardest(self, flights: list[Flight], vary: dict[str, np.ndarray]) -> list[Flight]:
+        """`flights`, from the one in which the candidates do worst."""
+        _, error, _ = self._fly(flights, vary)
+        return [flights[index] for index in np.argsort(-error.sum(axis=0), kind="stable")]
+
+    def marks(self, likely: list[Flight], hard: list[Flight], vary: dict[str, np.ndarray]) -> Marks:
+        crashed, error, jitter = self._fly(likely + hard, vary)
+        typical = np.exp(np.log(error[:, : len(likely)]).mean(axis=1))
+        strained = np.exp(np.log(error[:, len(likely) :]).mean(axis=1))
+        usual, worst = jitter[:, : len(likely)].mean(axis=1), jitter.max(axis=1)
+        effort = usual**EFFORT * np.maximum(usual, 1.0) ** EXCESS * np.maximum(worst / 3.0, 1.0)
+        cost = typical**0.7 * strained**0.3 * effort * (1.0 + 10.0 * crashed.mean(axis=1))
+        return Marks(BEST_REWARD / (1.0 + cost / HALVING), typical, crashed.sum(axis=1))
