@@ -1,5 +1,6 @@
 """A PID for each of x, y, z and yaw, with cmd_vel as its output."""
 
+from collections.abc import Sequence
 from typing import Annotated, NamedTuple
 
 from quad_control.core.kernel import kernel
@@ -35,6 +36,9 @@ class Pid(NamedTuple):
     yaw: AxisGains
     feedforward: Annotated[bool, Spec("Use the reference's derivatives; if not, kd acts on the measurement")]
     lookahead: Annotated[float, Spec("How early the feed-forward acts: the loop's delay", "s", 0, MAX_DELAY)]
+    tilt: Annotated[
+        float, Spec("Tilt at full stick, whose tangent the feed-forward undoes; 0 for speeds", "rad", 0, 1)
+    ] = 0.0
 
 
 class PidState(NamedTuple):
@@ -108,10 +112,16 @@ def cautious_gains(model: AxisModel) -> AxisGains:
     return AxisGains(kp, ki, kd, weight=0.75 if model.takes_rate else 0.45, **model.feedforward())
 
 
+def pid_for(models: AxisModels, axes: Sequence[AxisGains]) -> Pid:
+    """`axes` with the feed-forward that the models call for."""
+    x, y, z, yaw = axes
+    tilt = 0.0 if models.x.takes_rate else (models.x.gain + models.y.gain) / 2 / GRAVITY
+    return Pid(x, y, z, yaw, True, min((models.x.delay + models.y.delay) / 2, MAX_DELAY), min(tilt, 1.0))
+
+
 def default_pid(vehicle: Vehicle) -> Pid:
     models = axis_models(vehicle)
-    x, y, z, yaw = map(cautious_gains, models)
-    return Pid(x, y, z, yaw, True, min(models.x.delay, MAX_DELAY))
+    return pid_for(models, list(map(cautious_gains, models)))
 
 
 @kernel
@@ -154,6 +164,14 @@ def _minus(a: Vec4, b: Vec4, share: float) -> Vec4:
 
 
 @kernel
+def _push(gains: AxisGains, velocity: float, acceleration: float, jerk: float, tilt: float) -> float:
+    """The feed-forward. Acceleration goes with the tilt's tangent, which two terms of a series undo."""
+    steady = gains.kv * velocity + gains.ka * acceleration
+    bend = min((steady * tilt) ** 2, 0.5)
+    return steady * (1.0 - bend / 3.0) + gains.kj * jerk * (1.0 - bend)
+
+
+@kernel
 def pid_step(
     gains: Pid, state: PidState, sensed: Body, now: Setpoint, ahead: Setpoint, dt: float, grounded: bool
 ) -> tuple[Vec4, PidState]:
@@ -180,16 +198,14 @@ def pid_step(
     dt = 0.0 if grounded else dt
     g = gains.x
     x, held_x = pid_axis(
-        g, held[0], error[0], -excess[0], step[0], on * (g.kv * v[0] + g.ka * a[0] + g.kj * j[0]), dt
+        g, held[0], error[0], -excess[0], step[0], on * _push(g, v[0], a[0], j[0], gains.tilt), dt
     )
     g = gains.y
     y, held_y = pid_axis(
-        g, held[1], error[1], -excess[1], step[1], on * (g.kv * v[1] + g.ka * a[1] + g.kj * j[1]), dt
+        g, held[1], error[1], -excess[1], step[1], on * _push(g, v[1], a[1], j[1], gains.tilt), dt
     )
     g = gains.z
-    z, held_z = pid_axis(
-        g, held[2], error[2], -excess[2], step[2], on * (g.kv * v[2] + g.ka * a[2] + g.kj * j[2]), dt
-    )
+    z, held_z = pid_axis(g, held[2], error[2], -excess[2], step[2], on * _push(g, v[2], a[2], j[2], 0.0), dt)
     g = gains.yaw
     turn, held_yaw = pid_axis(
         g,
@@ -197,7 +213,7 @@ def pid_step(
         wrap(error[3]),
         -excess[3],
         wrap(step[3]),
-        on * (g.kv * v[3] + g.ka * a[3] + g.kj * j[3]),
+        on * _push(g, v[3], a[3], j[3], 0.0),
         dt,
     )
     held_x, held_y = turn_flat(held_x, held_y, sin, cos)

@@ -99,6 +99,7 @@ class Trial:
         self.gains: Gains = controller.gains  # in use, or being faded to
         self.trusted = self.gains  # what a revert goes back to
         self.stage, self.reason = Stage.IDLE, ""
+        self.held = False  # while another check is out, the gains are not kept yet
         self.error = self.allowed = 0.0  # m, RMS: while verifying, and the most that passes
         self._past: deque[tuple[int, float, list[float]]] = deque()  # stamp, distance and swings
         self._swings = [Swings(signal) for signal in SIGNALS]
@@ -125,7 +126,7 @@ class Trial:
         self._swings = [Swings(signal) for signal in SIGNALS]
         self.allowed, self._seconds, self._began = allowed, seconds, self._stamp
         self.error, self._squares, self._count = 0.0, 0.0, 0
-        self.stage, self.reason = Stage.FADING, ""
+        self.stage, self.reason, self.held = Stage.FADING, "", False
         self.steer(gains)
 
     def steer(self, gains: Gains) -> None:
@@ -150,7 +151,7 @@ class Trial:
             self.revert(f"the vehicle strayed {distance:.2f} m from the reference")
         verified = (stamp - self._began) / SECOND - FADE
         if self.running and verified >= 0.0:
-            self._verify(distance, verified >= self._seconds)
+            self._verify(distance, verified >= self._seconds and not self.held)
 
     def _verify(self, distance: float, over: bool) -> None:
         self.stage = Stage.VERIFYING
@@ -172,7 +173,8 @@ class Trial:
     def revert(self, reason: str) -> None:
         if self.running:
             self.stage, self.reason = Stage.REVERTED, reason
-            self.steer(self.trusted)
+            self.gains = self.trusted
+            self.controller.switch_to(self.trusted)  # a fade would keep bad gains flying
 
     def overrule(self, gains: Gains) -> None:
         """The user's gains end any trial, and are trusted."""

@@ -2,7 +2,7 @@
 
 What the model does not explain of the acceleration is taken for a wind that drifts as a random walk,
 plus white noise on the velocity. The steady-state Kalman filter of that is a fixed second-order
-filter, whose corner is fitted too. A constant wind would bias a fit made in closed loop.
+filter. A constant wind would bias a fit made in closed loop.
 """
 
 import math
@@ -18,9 +18,9 @@ from quad_control.core.scalar import GRAVITY
 from quad_control.identify.axis_data import AxisData, AxisFit
 
 STEP = 0.02  # s; faster data is averaged down to it
-RUN_IN = 0.8  # s at the start, in which the filters forget that they began at rest
-SMOOTHING = 0.15  # s
-CORNERS = (1.5, 2.2, 3.3, 5.0, 7.5)  # rad/s
+RUN_IN = 0.4  # s at the start, which commands from before the data still act on
+CORNER = {False: 7.0, True: 2.5}  # rad/s, of the Kalman filter; an axis that takes a rate feels less wind
+FASTEST = 7.5  # rad/s; above it the rotors' own dynamics would pull the fit away from where a loop works
 GROUPS = (slice(0, 2), slice(2, 3), slice(3, 4))  # x and y share the wind, which does not turn with them
 
 # The unknowns of an axis are the logarithms of gain, lag, drag, delay and shape.
@@ -60,13 +60,19 @@ class _Axes:
         times, gaps = data.times, np.diff(data.times)
         if (
             len(times) < 20
-            or times[-1] - times[0] < 2 * RUN_IN
+            or times[-1] - times[0] < 4 * RUN_IN
             or not all(np.isfinite(a).all() for a in data)
         ):
-            raise InputError(f"a fit needs at least {2 * RUN_IN:g} s of flight, and finite numbers")
+            raise InputError(f"a fit needs at least {4 * RUN_IN:g} s of flight, and finite numbers")
         self.priors, self.step = priors, max(STEP, float(gaps.mean()))
         self._edges = np.arange(times[0], times[-1], self.step)
         self.times, self._skip = self._edges[1:-1], math.ceil(RUN_IN / self.step)
+        angle = CORNER[priors[0].takes_rate] * self.step / math.sqrt(2)
+        self._poles = [1.0, -2 * math.exp(-angle) * math.cos(angle), math.exp(-2 * angle)]
+        self._smoothing = -math.expm1(-FASTEST * self.step)
+        # The first velocity and the first wind are unknown, so whatever they could cause is taken out.
+        mode = np.exp(angle * (-1 + 1j) * np.arange(len(self.times) - self._skip))
+        self._transients = np.linalg.qr(np.column_stack([mode.real, mode.imag]))[0]
         commands, velocities = data.commands[:, group].T, data.velocities.T
         self.noise = np.median(np.abs(np.diff(velocities[group], 2)), axis=1) / (0.6745 * math.sqrt(6))
 
@@ -83,10 +89,10 @@ class _Axes:
         self._lift = GRAVITY + acceleration[2] + priors[0].drag * velocity[2]
 
     def _turned(self, rows: np.ndarray, way: int) -> np.ndarray:
-        """From the heading frame to odom, or back with -1."""
+        """From the heading frame to odom, or back with -1. The rows may start late."""
         if len(rows) == 1:
             return rows
-        sin, cos = way * self._sin, self._cos
+        sin, cos = way * self._sin[-rows.shape[1] :], self._cos[-rows.shape[1] :]
         return np.array([cos * rows[0] - sin * rows[1], sin * rows[0] + cos * rows[1]])
 
     def _lagged(self, model: AxisModel, signal: np.ndarray) -> np.ndarray:
@@ -110,24 +116,16 @@ class _Axes:
             net += np.reshape(crosstalk, (2, 1)) * pushes[::-1]
         return self._turned(net, 1)
 
-    def innovations(self, error: np.ndarray, corner: float) -> np.ndarray:
-        """The Kalman filter's one-step errors of velocity, from the model's errors of acceleration."""
-        angle = corner * self.step / math.sqrt(2)
-        poles = [1.0, -2 * math.exp(-angle) * math.cos(angle), math.exp(-2 * angle)]
-        start = error[:, : self._skip].mean(axis=1, keepdims=True)
-        return self._turned(lfilter([self.step, -self.step], poles, error - start), -1)[:, self._skip :]
+    def innovations(self, error: np.ndarray) -> np.ndarray:
+        """The Kalman filter's errors of velocity, smoothed, from the model's errors of acceleration."""
+        found = lfilter([self.step, -self.step], self._poles, error[:, self._skip :])
+        found -= found @ self._transients @ self._transients.T
+        return self._turned(lfilter([self._smoothing], [1.0, self._smoothing - 1.0], found), -1)
 
     def explained(self, error: np.ndarray) -> list[tuple[float, float]]:
-        """Within the band that a loop works in: neither drift nor the sensor's noise counts."""
-        window = np.ones(math.ceil(SMOOTHING / self.step))
-        left, whole = (
-            np.mean(lfilter(window, len(window), self.innovations(a, CORNERS[2])) ** 2, axis=1)
-            for a in (error, self.acceleration)
-        )
-        return [
-            (max(1.0 - a / (b + 1e-12), 0.0), math.sqrt(a))
-            for a, b in zip(left.tolist(), whole.tolist(), strict=True)
-        ]
+        """For each axis, the share of the variance that `error` is not, and the RMS that it is."""
+        left, whole = (np.mean(self.innovations(a) ** 2, axis=1).tolist() for a in (error, self.acceleration))
+        return [(max(1.0 - a / (b + 1e-12), 0.0), math.sqrt(a)) for a, b in zip(left, whole, strict=True)]
 
     def _models(self, unknowns: np.ndarray) -> list[AxisModel]:
         rows = np.exp(unknowns[: 5 * len(self.priors)]).reshape(-1, 5).tolist()
@@ -149,28 +147,33 @@ class _Axes:
             np.append(np.tile(np.log(end), count), e) for end, e in ((LEAST, -extra), (MOST, extra))
         )
 
-        def residuals(unknowns: np.ndarray, corner: float, scale: float) -> np.ndarray:
+        def residuals(unknowns: np.ndarray, scale: float) -> np.ndarray:
             away = unknowns[: 5 * count].reshape(count, 5) - centre
             beliefs = (away / spread, np.diff(away, axis=0) / ASYMMETRY, unknowns[10:] / CROSSTALK)
-            return np.concatenate([self.innovations(self._error(unknowns), corner) / scale, *beliefs], None)
+            return np.concatenate([self.innovations(self._error(unknowns)) / scale, *beliefs], None)
 
         # A wrong delay is a local minimum, so the search starts from the best of several.
         starts = [np.append(centre, 0 * extra) for _ in range(5)]
         for start, delay in zip(starts[1:], (0.05, 0.12, 0.2, 0.35), strict=True):
             start[3 : 5 * count : 5] = math.log(delay)
-        unknowns = min(starts, key=lambda start: self._noise_model(start)[0])
+        unknowns = min(starts, key=self._scale)
         for _ in range(2):
-            scale, corner = self._noise_model(unknowns)
             found = least_squares(
-                residuals, unknowns, bounds=bounds, args=(corner, scale), ftol=1e-4, xtol=1e-4, max_nfev=20
+                residuals,
+                unknowns,
+                bounds=bounds,
+                args=(self._scale(unknowns),),
+                ftol=1e-4,
+                xtol=1e-4,
+                max_nfev=20,
             )
             unknowns = found.x
         return self._report(unknowns, np.linalg.inv(found.jac.T @ found.jac))
 
-    def _noise_model(self, unknowns: np.ndarray) -> tuple[float, float]:
-        """The least RMS of the innovations, and the corner that gives it."""
-        error = self._error(unknowns)
-        return min((math.sqrt(np.mean(self.innovations(error, c) ** 2)) + 1e-6, c) for c in CORNERS)
+    def _scale(self, unknowns: np.ndarray) -> float:
+        """The innovations' RMS, times the root of how many of them count as one independent sample."""
+        spread = math.sqrt(np.mean(self.innovations(self._error(unknowns)) ** 2)) + 1e-6
+        return spread * math.sqrt((2.0 - self._smoothing) / self._smoothing)
 
     def _report(self, unknowns: np.ndarray, covariance: np.ndarray) -> list[AxisFit]:
         error, nudge = self._error(unknowns), 1e-4
@@ -180,7 +183,7 @@ class _Axes:
         explained, second = self.explained(error), round(1 / self.step)
         fits = []
         for i, model in enumerate(self._models(unknowns)):
-            critical = np.array([min(1 / (model.delay + model.lag / 2), CORNERS[-1])])
+            critical = np.array([min(1 / (model.delay + model.lag / 2), FASTEST)])
             responses = np.concatenate([velocity_response(models[i], critical) for models in nudged])
             slopes = (responses / velocity_response(model, critical) - 1) / nudge
             doubt = math.sqrt((slopes.conj() @ covariance @ slopes).real)

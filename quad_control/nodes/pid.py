@@ -1,8 +1,125 @@
-"""The `pid` node."""
+"""The `pid` node, with the tuner in it."""
 
-from quad_control.nodes.controller import ControllerNode
+import time
+from pathlib import Path
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray
+
+from quad_control.control.pid import Pid
+from quad_control.core.events import parse_events
+from quad_control.core.files import unused, write_atomic
+from quad_control.core.parameter_files import parameters_text
+from quad_control.core.parameters import describe, values
+from quad_control.core.vectors import Vec4
+from quad_control.logs.records import Task
+from quad_control.nodes import signals
+from quad_control.nodes.messages import record_message
 from quad_control.nodes.node import StackNode
+from quad_control.nodes.trials import TrialNode
+from quad_control.nodes.wiring import LATCHED, POLL
+from quad_control.safety.status import Status
+from quad_control.trajectory.knots import Setpoint
+from quad_control.tuning.methods import make_tuner
+from quad_control.tuning.settings import PidSettings, saved_values
+from quad_control.tuning.tuner import Tick, Tuner
+from quad_control.tuning.worker import Worker
+from quad_control.vehicle.body import Body
+
+RESTARTING = {
+    "method",
+    "optimizer",
+    "max_sensitivity",
+    "box",
+    "tuning_time",
+}  # a tuner starts afresh on these
+
+
+class PidNode(TrialNode):
+    def __init__(self, node: StackNode) -> None:
+        super().__init__(node)
+        listeners = ["recorder", *(["mission"] if node.session.task == "tune" else [])]
+        self._task = node.wiring.publisher("task", DiagnosticArray, listeners, LATCHED)
+        self._tuner: Tuner | None = None
+        self._worker: Worker | None = None
+        self._waited_for = node.session.task == "tune"  # the mission lands at the first finished Task
+
+    def gains(self) -> Pid:
+        return self.node.settings.gains
+
+    def run(self) -> None:
+        events = parse_events(self.node.parameters.settings.common.events)
+        try:
+            if self.node.settings.autotune or any("autotune" in map(str.lower, e.changes) for e in events):
+                self._worker = Worker(self.node.session.lockstep)
+                while not (self._worker.ready.done() or signals.received):
+                    time.sleep(POLL)
+            super().run()
+        finally:
+            if self._worker:
+                self._worker.close()
+
+    def step(self, sensed: Body, now: Setpoint, ahead: Setpoint, grounded: bool) -> Vec4:
+        command = super().step(sensed, now, ahead, grounded)
+        return self._tuner.step(Tick(self.node.now, sensed, now, command)) if self._tuner else command
+
+    def on_status(self, status: Status) -> None:
+        if self.node.settings.autotune and not self._tuner:
+            self._worker = self._worker or Worker(self.node.session.lockstep)
+            if self._worker.ready.done():
+                settings = self.node.settings._replace(gains=self.trial.gains)
+                self._tuner = make_tuner(settings, self.trial, self._worker)
+        if self._tuner:
+            self._tuner.on_status(status)
+            self._pass_on(self._tuner)
+        elif self._waited_for and not self.node.settings.autotune:
+            self._waited_for = False
+            result = {"gains": None, "tuning_s": 0.0, "accepted": False, "reason": "autotune is off"}
+            self._publish(Task(status.stamp, "declined", 1.0, True, "", result))
+        super().on_status(status)
+
+    def on_users_change(self, changes: dict[str, Any]) -> None:
+        tuner = self._tuner
+        if tuner and (set(changes) & set(describe(Pid)) or changes.get("autotune") is False):
+            tuner.release(f"{next(iter(changes))} was set")
+        elif tuner and set(changes) & RESTARTING and not tuner.finished:
+            self.trial.revert("the tuning starts again")
+            self._tuner = None
+        super().on_users_change(changes)
+
+    def _pass_on(self, tuner: Tuner) -> None:
+        for task in tuner.reports:
+            if note := (task.details or {}).get("note"):
+                self.node.say(f"tuning: {note}")
+            self._publish(self._concluded(tuner, task) if task.finished else task)
+        tuner.reports.clear()
+
+    def _concluded(self, tuner: Tuner, task: Task) -> Task:
+        result, self._tuner, self._waited_for = dict(task.result or {}), None, False
+        settings: PidSettings = self.node.settings._replace(gains=self.trial.gains, autotune=False)
+        if tuner.accepted:
+            settings = settings._replace(model=tuner.model)
+            result["gains"] = self._save(settings)
+        else:
+            self.node.say(f"not tuned, and the gains are as they were: {result['reason']}")
+        self.show(values(settings))
+        return task._replace(result=result)
+
+    def _save(self, settings: PidSettings) -> str | None:
+        path = unused(Path(self.node.session.out, "gains.yaml").absolute())
+        try:
+            write_atomic(path, parameters_text({"pid": saved_values(settings)}))
+        except OSError as error:
+            self.node.say(
+                f"tuned, but {path} cannot be written ({error.strerror}): use `quad param save pid`"
+            )
+            return None
+        self.node.say(f"tuned: the gains are in use, and in {path}")
+        return str(path)
+
+    def _publish(self, task: Task) -> None:
+        self._task.publish(record_message(task, "pid", task.phase))
 
 
 def run(node: StackNode) -> None:
-    ControllerNode(node).run()
+    PidNode(node).run()

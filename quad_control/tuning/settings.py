@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 from quad_control.control.pid import AxisModels, Pid, axis_models, default_pid
 from quad_control.core.errors import InputError
 from quad_control.core.files import shipped
-from quad_control.core.parameters import INLINE, Spec
+from quad_control.core.parameters import INLINE, Spec, Value, describe, values
 from quad_control.identify.axis_data import vehicle_with
 from quad_control.vehicle.airframe import Vehicle
 
@@ -21,7 +21,7 @@ class PidSettings(NamedTuple):
     optimizer: Annotated[str, Spec("How the gradient methods descend", choices=OPTIMIZERS)] = "momentum"
     max_sensitivity: Annotated[
         float, Spec("Most peak sensitivity of tuned gains on the model; lower is gentler", "", 1.3, 1.9)
-    ] = 1.7
+    ] = 1.65
     box: Annotated[float, Spec("How far an experiment may stray from the reference", "m", 0.4, 5)] = 1.0
     tuning_time: Annotated[
         float, Spec("How long online and paper adapt; 0 for the whole flight", "s", 0, 3600)
@@ -40,6 +40,15 @@ def check_pid_settings(settings: PidSettings, simulated: bool) -> None:
     for axis, model in zip(AxisModels._fields, settings.model, strict=True):
         if (model.takes_rate or axis in ("z", "yaw")) and model.drag <= 0.0:
             raise InputError(f"model.{axis}.drag must be above 0 on an axis that takes a rate")
+
+
+def saved_values(settings: PidSettings) -> dict[str, Value]:
+    """What gains.yaml holds: loading it must not start a tuning."""
+    return {
+        name: value
+        for name, value in values(settings).items()
+        if name in describe(Pid) or name.startswith("model.")
+    }
 
 
 def default_trajectory(settings: PidSettings) -> str:

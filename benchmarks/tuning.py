@@ -1,0 +1,275 @@
+"""The figures in docs/tuning.md: the tuner on random drones, judged on each drone's own physics.
+
+    ./run python benchmarks/tuning.py [--drones 100] [--first 1000] [STUDY ...]
+
+The tuner was developed on seeds under 1000.
+"""
+
+import argparse
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+from scipy.optimize import brentq, minimize
+
+from quad_control.control.pid import AXES, AxisGains, Pid, pid_axis
+from quad_control.core.timing import SUBSTEPS, TICK, ticks
+from quad_control.core.vectors import ZERO, heading
+from quad_control.rollout.compiler import compiled
+from quad_control.sim.integrator import physics_step
+from quad_control.trajectory.envelope import reference_limits
+from quad_control.trajectory.knots import Knot
+from quad_control.trajectory.moves import move
+from quad_control.trajectory.route import plan
+from quad_control.tuning import jobs
+from quad_control.tuning.descent import JITTER, JUMP, LOAD, OVERSHOOT, Cost, descend, point_of
+from quad_control.tuning.flight import HOVER, along, hovering, staying_at
+from quad_control.tuning.margins import FREQUENCIES, margins
+from quad_control.tuning.settings import OPTIMIZERS, default_trajectory, fitted_vehicle
+from quad_control.tuning.steps import step_figures
+from quad_control.vehicle.airframe import Vehicle
+from quad_control.vehicle.autopilot import autopilot_step
+from quad_control.vehicle.body import Drift
+from quad_control.vehicle.orders import Mode, Order
+from quad_control.vehicle.rotors import rotor_speeds
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "test/tuning"))
+from drones import Plant, flight_of, random_drone, settings
+
+OPEN_LOOP = AxisGains(*[0.0] * 7)
+GOAL = (2.0, 2.0, 2.0, 0.0)
+
+
+@compiled
+def fly_axis(frame, sticks, physics, pilot, body, speeds, axis, share, delay, gains, jump, loads):
+    """Position and velocity of one axis of the rotor-level simulator, with `loads` added to its command."""
+    whole, integral, origin = int(delay), 0.0, body.position
+    sent, rows = np.zeros(len(loads) + whole + 1), np.zeros((2, len(loads)))
+    for tick in range(len(loads)):
+        rows[0, tick] = body.position[axis] - origin[axis] if axis < 3 else heading(body.attitude)
+        rows[1, tick] = body.velocity[axis] if axis < 3 else body.rates[2]
+        step = jump if tick == 0 else 0.0
+        command, integral = pid_axis(gains, integral, jump - rows[0, tick], -rows[1, tick], step, 0.0, TICK)
+        sent[tick + whole + 1] = share * (command + loads[tick])
+        u = sent[tick + 1] + (delay - whole) * (sent[tick] - sent[tick + 1])
+        four = (u * (axis == 0), u * (axis == 1), u * (axis == 2), u * (axis == 3))
+        wrench, pilot = autopilot_step(frame, sticks, pilot, body, four, False)
+        for _ in range(SUBSTEPS):
+            body, speeds = physics_step(
+                physics, body, speeds, rotor_speeds(frame.rotor, wrench), ZERO, Drift(0.0, ZERO)
+            )
+    return rows
+
+
+class TrueAxis:
+    """One axis of a drone, trimmed, in calm air, without noise and with its link's mean delay."""
+
+    def __init__(self, drone, axis):
+        frame = drone.airframe._replace(autopilot=drone.airframe.autopilot._replace(trim_x=0.0, trim_y=0.0))
+        simulator = hovering(Plant(drone._replace(airframe=frame)).simulator)
+        for _ in range(ticks(15.0)):
+            simulator.step(Order(Mode.HOVER))
+        body = simulator.body._replace(position=(0.0, 0.0, 100.0), attitude=(0.0, 0.0, 0.0, 1.0))
+        delay = (
+            ticks(frame.autopilot.link_delay) + ticks(frame.sensor.delay) + drone.jitter / 2 + 2 * drone.loss
+        )
+        share = drone.roll_share if axis == 1 else 1.0
+        state = (simulator._physics, simulator._autopilot, body, simulator._speeds)
+        self._arguments = (frame, drone.sticks, *state, axis, share, delay)
+        self._most_kd = JITTER / (frame.sensor.velocity_noise if axis < 3 else frame.sensor.rate_noise)
+        pushed = self.fly(OPEN_LOOP, 0.0, 0.02, 20.0)[1] - self.fly(OPEN_LOOP, 0.0, -0.02, 20.0)[1]
+        impulse = np.diff(pushed, prepend=0.0) / 0.04
+        self.plant = np.exp(-1j * np.outer(FREQUENCIES, TICK * np.arange(len(impulse)))) @ impulse
+
+    def fly(self, gains, jump, load, seconds=10.0):
+        return fly_axis(*self._arguments, gains, jump, np.zeros(ticks(seconds)) + load)
+
+    def step(self, gains, seconds=10.0):
+        return step_figures(self.fly(gains, JUMP, 0.0, seconds)[0], 0.0, JUMP)
+
+    def cost(self, gains):
+        """ITAE of the step and of the load, and the step's overshoot."""
+        step, loaded = self.step(gains), self.fly(gains, 0.0, LOAD)[0]
+        return step.itae + TICK**2 * np.arange(len(loaded)) @ np.abs(loaded), step.overshoot
+
+    def best_cost(self, start):
+        """By a search that shares nothing with the tuner's but the limits."""
+
+        def gains_at(point):
+            kp, ki, kd = np.minimum(np.exp(point[:3]), (50.0, 100.0, self._most_kd))
+            return AxisGains(kp, ki, kd, float(np.clip(point[3], 0, 1)), 0.0, 0.0, 0.0)
+
+        def priced(point):
+            cost, overshoot = self.cost(gains := gains_at(point))
+            excess = np.log(margins(gains, self.plant).sensitivity / 1.7)
+            return np.log(cost) + 8 * max(overshoot - OVERSHOOT, 0) + 100 * max(excess, 0) ** 2
+
+        def search(point):
+            simplex = point + np.vstack([np.zeros(4), np.diag([0.25, 0.25, 0.25, -0.1])])
+            options = {"maxfev": 90, "initial_simplex": simplex, "xatol": 0.01, "fatol": 0.003}
+            return minimize(priced, point, method="Nelder-Mead", options=options)
+
+        return self.cost(gains_at(search(search(point_of(start)).x).x))[0]
+
+    def quickest(self, distance):
+        """Settling time with full stick and then full reverse, coming to rest at `distance`."""
+        times = TICK * np.arange(ticks(6.0))
+
+        def flown(switch):
+            return self.fly(OPEN_LOOP, 0.0, np.clip(2 * (switch - times) / TICK, -1, 1), 6.0)[0]
+
+        positions = flown(brentq(lambda switch: flown(switch).max() - distance, 0.05, 4.0, xtol=1e-3))
+        return step_figures(np.maximum.accumulate(positions), 0.0, distance).settling
+
+
+def fly_to(drone, pid, goal, feedforward):
+    """Figures of x, y and z in calm air. With feed-forward, on the reference that the mission would plan."""
+    pid = pid._replace(gains=pid.gains._replace(feedforward=feedforward))
+    reference = staying_at(goal)
+    if feedforward:
+        curve = move(Knot(HOVER), [goal], reference_limits(fitted_vehicle(pid, Vehicle(takes_wrench=False))))
+        reference = along(curve, wait=pid.gains.lookahead)
+    flown = flight_of(drone, pid, calm=True).fly(20.0, reference)[:, 0]
+    return [step_figures(flown[:, i], HOVER[i], goal[i]) for i in range(3) if goal[i] != HOVER[i]]
+
+
+def tuned(drone, **changes):
+    flight = flight_of(drone, settings(**changes))
+    tuner, rows = flight.tune()
+    return tuner, rows, flight.settings._replace(gains=flight.trial.gains, model=tuner.model)
+
+
+def study_identify(drone):
+    began = time.process_time()
+    tuner, rows, pid = tuned(drone)
+    row = {
+        "accepted": tuner.accepted,
+        "tuning_s": tuner.time,
+        "cpu_s, flight included": time.process_time() - began,
+    }
+    row["box_m"] = np.abs(rows[:, 0, :3] - rows[:, 1, :3]).max()
+    ratios, sensitivities, safe = [], [], True
+    for axis in range(4):
+        truth, old, new = TrueAxis(drone, axis), settings().gains[axis], pid.gains[axis]
+        before, after = margins(old, truth.plant), margins(new, truth.plant)
+        safe &= after.stable and after.sensitivity <= max(2.0, before.sensitivity)
+        sensitivities.append(after.sensitivity)
+        ratios.append(truth.cost(new)[0] / truth.best_cost(new))
+    row |= {"safe": safe, "peak sensitivity": max(sensitivities), "cost over best": max(ratios)}
+    row |= {f"peak sensitivity, {axis}": peak for axis, peak in zip(AXES, sensitivities, strict=True)}
+    row |= {f"cost over best, {axis}": ratio for axis, ratio in zip(AXES, ratios, strict=True)}
+    for name, feedforward in (("raw", False), ("planned", True)):
+        figures = fly_to(drone, pid, GOAL, feedforward)
+        row[f"overshoot, {name}"] = max(figure.overshoot for figure in figures)
+        row[f"final error_m, {name}"] = max(figure.final_error for figure in figures)
+    row["meets all"] = (
+        tuner.accepted
+        and tuner.time <= 20
+        and row["box_m"] <= 1
+        and max(ratios) <= 1.25
+        and max(row["overshoot, raw"], row["overshoot, planned"]) < 0.05
+        and max(row["final error_m, raw"], row["final error_m, planned"]) < 0.005
+    )
+    return row
+
+
+def study_baseline(drone):
+    """Ziegler-Nichols gets room, calm air, and on each figure the better of the weights 0 and 1."""
+    pid = tuned(drone)[2]
+    relay = tuned(drone._replace(wind=drone.wind._replace(model="calm")), method="ziegler-nichols", box=3.0)[
+        0
+    ]
+    proposal = next(task.details["proposal"] for task in relay.reports if "proposal" in task.details)
+    row = {"relay_s": relay.time, "relay accepted": relay.accepted}
+    for axis, name in enumerate(AXES):
+        truth = TrueAxis(drone, axis)
+        ours = truth.step(pid.gains[axis], 40.0)
+        theirs = [truth.step(proposal[axis]._replace(weight=weight), 40.0) for weight in (0.0, 1.0)]
+        row[f"{name}: their ITAE over ours"] = min(step.itae for step in theirs) / ours.itae
+        row[f"{name}: their settling over ours"] = min(step.settling for step in theirs) / ours.settling
+        row[f"{name}: their peak sensitivity"] = margins(proposal[axis], truth.plant).sensitivity
+        for distance in (1.0, 2.0) if axis < 2 else ():
+            goal = tuple(place + distance * (i == axis) for i, place in enumerate(HOVER))
+            settling = fly_to(drone, pid, goal, True)[0].settling
+            row[f"{name}: settling over the bound, {distance:g} m"] = settling / truth.quickest(distance)
+    return row
+
+
+def study_online(drone):
+    """The same 20 s of the route in the same gusts, from 40 s to 60 s, with and without adaptation."""
+    start = settings(method="online", tuning_time=0.0)
+    curve = plan(default_trajectory(start), reference_limits(Vehicle(takes_wrench=False))).curve
+    lap = along(curve)
+    weak = [AxisGains(0.4 * g.kp, 0.4 * g.ki, 0.6 * g.kd, 1.0, *g[4:]) for g in start.gains[:4]]
+    starts = {
+        "weak": Pid(*weak, *start.gains[4:]),
+        "weak, no feed-forward": Pid(*weak, False, 0.0),
+        "default": start.gains,
+    }
+    row = {}
+    for name, gains in starts.items():
+        errors = []
+        for adapting in (False, True):
+            flight = flight_of(drone, start._replace(gains=gains))
+            if adapting:
+                flight.start_tuning()
+            rows = flight.fly(60.0, lambda time: lap(time % curve.duration))
+            errors.append(np.linalg.norm(rows[:, 0, :3] - rows[:, 1, :3], axis=1))
+        fixed, adapted = (np.sqrt(np.mean(error[ticks(40.0) :] ** 2)) for error in errors)
+        left = [margins(flight.trial.gains[axis], TrueAxis(drone, axis).plant) for axis in range(4)]
+        row[f"{name}: error over unadapted"], row[f"{name}: halved"] = adapted / fixed, adapted <= fixed / 2
+        row[f"{name}: largest error over unadapted"] = errors[1].max() / errors[0].max()
+        row[f"{name}: stable"] = all(each.stable for each in left)
+        row[f"{name}: peak sensitivity"] = max(each.sensitivity for each in left)
+    return row
+
+
+def study_optimizers(drone):
+    """On the fitted models: each optimizer's cost over the best of the three, and the time that all take."""
+    flight, row = flight_of(drone), {}
+    tuner = flight.start_tuning()
+    flight.fly(30.0, until=lambda: tuner.phase == "designing")
+    began = time.perf_counter()
+    design = jobs.design(tuner._recording.since(0.0), flight.settings, None)
+    row["fit and descent_s"] = time.perf_counter() - began
+    costs = [Cost(model, flight.settings.max_sensitivity) for model in design.model]
+    found = {
+        name: np.array([min(descend(cost, point_of(cost.cautious), name, jobs.STEPS)[1]) for cost in costs])
+        for name in OPTIMIZERS
+    }
+    best = np.min(list(found.values()), axis=0)
+    return row | {f"{name}: cost over best": np.exp(logs - best).max() for name, logs in found.items()}
+
+
+STUDIES = {
+    "identify": study_identify,
+    "baseline": study_baseline,
+    "online": study_online,
+    "optimizers": study_optimizers,
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("studies", nargs="*", default=list(STUDIES), help=", ".join(STUDIES))
+    parser.add_argument("--drones", type=int, default=100)
+    parser.add_argument("--first", type=int, default=1000, help="seed of the first drone")
+    arguments = parser.parse_args()
+    jobs.warm_up()
+    seeds = range(arguments.first, arguments.first + arguments.drones)
+    for name in arguments.studies:
+        rows = [STUDIES[name](random_drone(seed)) for seed in seeds]
+        print(f"{name:44}   least  median    95 %    most  (its seed)")
+        for key in rows[0]:
+            column = np.array([row[key] for row in rows])
+            if column.dtype == bool:
+                failed = [seed for seed, passed in zip(seeds, column, strict=True) if not passed]
+                print(f"  {key:42} {column.sum():4} of {len(rows)}  {failed[:12] or ''}")
+            else:
+                figures = "".join(f"{value:8.3f}" for value in np.percentile(column, [0, 50, 95, 100]))
+                print(f"  {key:42}{figures}  ({seeds[column.argmax()]})", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,87 @@
+"""The cost of an axis's gains on its model, its exact gradient, and the descent."""
+
+import math
+
+import numpy as np
+
+from quad_control.control.pid import AxisGains, AxisModel, cautious_gains
+from quad_control.core.parameters import describe
+from quad_control.identify.axis import velocity_response
+from quad_control.tuning.margins import FREQUENCIES, Margins, margins, peak_sensitivity
+from quad_control.tuning.optimizers import Optimizer
+from quad_control.tuning.response import STEP, TIMES, Loop
+
+JUMP, LOAD = 1.0, 0.2  # m or rad of the step; share of full stick
+OVERSHOOT = 0.005  # share of the step that costs nothing
+JITTER = 0.1  # RMS share of full stick that the velocity's noise may cause
+OVERSHOOT_PRICE, SENSITIVITY_PRICE = 8.0, 100.0
+MOMENTUM, RATE, COOLING = 0.93, 0.02, 30.0  # the rate falls by that factor over a descent
+WINDY_DRAG = 0.06  # 1/s; drag grows with airspeed, so a fit made in motion overstates that of a calm hover
+REACH = 40.0  # the factor by which a gain may differ from the cautious one
+
+
+def point_of(gains: AxisGains) -> np.ndarray:
+    """Descent runs on logarithms, so that one rate suits every vehicle and no gain turns negative."""
+    return np.append(np.log(np.maximum(gains[:3], 1e-9)), gains.weight)
+
+
+class Cost:
+    """log(ITAE of a step + ITAE of a load), with prices on overshoot and on peak sensitivity."""
+
+    def __init__(self, model: AxisModel, max_sensitivity: float, noise: float = 0.0) -> None:
+        model = model._replace(drag=max(model.drag - WINDY_DRAG, 0.8 * model.drag))
+        self.loop, self.cautious = Loop(model), cautious_gains(model)
+        self._plant, self._limit = velocity_response(model, FREQUENCIES), math.log(max_sensitivity)
+        ranges = [describe(AxisGains)[name].spec.high for name in ("kp", "ki", "kd")]
+        highest = np.minimum(ranges, [math.inf, math.inf, JITTER / max(noise, 1e-6)]) * (1 - 1e-9)
+        centre = point_of(self.cautious)[:3]
+        self.high = np.append(np.minimum(np.log(highest), centre + 2 * math.log(REACH)), 1.0)
+        self.low = np.minimum(np.append(centre - math.log(REACH), 0.0), self.high)
+        # An axis that takes a rate has two valleys: with hardly any integral, and with a strong one.
+        eager = np.append(centre + np.log([4.0, 20.0, 2.0]), 0.5)
+        self.starts = [point_of(self.cautious), *([eager] if model.takes_rate else [])]
+
+    def gains_at(self, point: np.ndarray) -> AxisGains:
+        kp, ki, kd, weight = point.tolist()
+        return AxisGains(math.exp(kp), math.exp(ki), math.exp(kd), weight, *self.cautious[4:])
+
+    def margins(self, gains: AxisGains) -> Margins:
+        return margins(gains, self._plant)
+
+    def __call__(self, point: np.ndarray) -> tuple[float, np.ndarray]:
+        gains = self.gains_at(point)
+        step, load = self.loop.respond(gains, JUMP, 0.0), self.loop.respond(gains, 0.0, LOAD)
+        step[0] -= JUMP
+        itae = (step @ (TIMES * np.sign(step[0])) + load @ (TIMES * np.sign(load[0]))) * STEP
+        cost, gradient = math.log(itae[0]), itae[1:] / itae[0]
+        peak = step[:, step[0].argmax()] / JUMP
+        if peak[0] > OVERSHOOT:
+            cost += OVERSHOOT_PRICE * (peak[0] - OVERSHOOT)
+            gradient += OVERSHOOT_PRICE * peak[1:]
+        sensitivity, slopes = peak_sensitivity(gains, self._plant)
+        if (excess := sensitivity - self._limit) > 0.0:
+            cost += SENSITIVITY_PRICE * excess**2
+            gradient[:3] += 2 * SENSITIVITY_PRICE * excess * slopes
+        gradient[:3] *= gains[:3]
+        return cost, gradient
+
+
+def descend(
+    cost: Cost, start: np.ndarray, optimizer: str, steps: int, reach: float = math.inf
+) -> tuple[AxisGains, list[float]]:
+    """The best gains met, at most `reach` from `start` in each coordinate, and the cost at each step."""
+    low, high = (np.clip(end, start - reach, start + reach) for end in (cost.low, cost.high))
+    rule, point = Optimizer(optimizer, MOMENTUM), np.clip(start, low, high)
+    rate = RATE if rule.momentum else 5 * RATE  # the best of those tried for plain descent
+    costs, best = [], (math.inf, point)
+    for step in range(steps):
+        probe = np.minimum(np.maximum(rule.probe(point), low), high)
+        value, gradient = cost(probe)
+        costs.append(value)
+        if value < best[0]:
+            best = (value, probe)
+        gradient /= max(math.hypot(*gradient), 1.0)
+        moved = rule.step(point, gradient, rate * COOLING ** (-step / steps))
+        point = np.minimum(np.maximum(moved, low), high)
+        rule.velocity *= point == moved  # a bound stops it
+    return cost.gains_at(best[1]), costs

@@ -1,0 +1,136 @@
+"""The slow work: fit, descend, and judge the result on the model."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from quad_control.control.pid import AXES, AxisGains, AxisModel, AxisModels, Pid, pid_for
+from quad_control.identify.axis import cross_check, fit_axes
+from quad_control.identify.axis_data import AxisData, AxisFit
+from quad_control.tuning.descent import JUMP, Cost, descend, point_of
+from quad_control.tuning.design import VERIFY, Design, kick
+from quad_control.tuning.response import STEP, TIMES, Loop
+from quad_control.tuning.settings import PidSettings
+
+STEPS, ONLINE_STEPS = 400, 60
+EXPLAINED, DOUBT = 0.85, 0.08  # the least and the most of a fit that gains are designed on
+SURPRISE = 2.5  # times the fit's residual that the flight on the new gains may have
+SAFE, BASELINE_SAFE = 2.0, 4.0  # most peak sensitivity that may fly, unless the old gains had more
+SLEW = math.log(1.5)  # of each gain, per round of the online method
+THINNED = 4  # the report gets one sample in so many
+
+
+def warm_up() -> None:
+    """Import and compile."""
+    cost = Cost(AxisModel(1.0, 0.1, 1.0, 0.1, False), SAFE)
+    cost(point_of(cost.cautious))
+
+
+def design(data: AxisData, settings: PidSettings, proposal: Sequence[AxisGains] | None) -> Design:
+    """Gains by descent on a fresh fit; or a baseline's `proposal`, judged on that fit."""
+    fits, before = fit_axes(data, settings.model), settings.gains
+    complaints = [why for axis, fit in zip(AXES, fits, strict=True) if (why := _complaint(axis, fit))]
+    objections, found, details, variance = [], [], {}, 0.0
+    for i, (axis, fit, old) in enumerate(zip(AXES, fits, before[:4], strict=True)):
+        cost = Cost(fit.model, settings.max_sensitivity, fit.noise)
+        if proposal:
+            new, costs = proposal[i], list[float]()
+        else:
+            descents = [descend(cost, start, settings.optimizer, STEPS) for start in cost.starts]
+            new, costs = min(descents, key=lambda descent: min(descent[1]))
+        if why := _too_fragile(cost, old, new, BASELINE_SAFE if proposal else SAFE):
+            objections.append(f"{axis} {why}")
+        variance += _expected_variance(cost.loop, new, fit) * (axis != "yaw")
+        found.append(new)
+        details[axis] = _details(fit, cost, old, new) | {"costs": _short(np.array(costs))}
+    model = AxisModels._make(fit.model for fit in fits)
+    gains = _assembled(found, before, None if proposal else model)
+    objection = "; ".join(complaints or objections)
+    return Design(
+        gains,
+        model,
+        objection,
+        bool(complaints),
+        math.sqrt(variance),
+        [fit.residual for fit in fits],
+        details,
+    )
+
+
+def adapt(data: AxisData, settings: PidSettings, now: PidSettings, moved: Sequence[bool]) -> Design:
+    """One round of the online method: a few steps from the gains in use, on each axis that `moved`."""
+    found, models, details = list(now.gains[:4]), list(now.model), {}
+    for i, fit in enumerate(fit_axes(data, now.model)):
+        if not moved[i] or _complaint(AXES[i], fit):
+            continue
+        cost, old = Cost(fit.model, settings.max_sensitivity, fit.noise), found[i]
+        start = np.maximum(point_of(old), cost.low)
+        if cost.margins(cost.gains_at(start)).stable:
+            new, _ = descend(cost, start, settings.optimizer, ONLINE_STEPS, SLEW)
+        else:  # past the edge, the gradient leads nowhere
+            new = cost.gains_at(start + np.clip(point_of(cost.cautious) - start, -SLEW, SLEW))
+        if not _too_fragile(cost, old, new, SAFE) or not cost.margins(old).stable:
+            found[i], models[i] = new, fit.model
+            details[AXES[i]] = _details(fit, cost, settings.gains[i], new)
+    model = AxisModels._make(models)
+    return Design(_assembled(found, now.gains, model), model, "", False, 0.0, [], details)
+
+
+def validate(data: AxisData, model: AxisModels, residuals: Sequence[float]) -> str:
+    """Why flight that the model was not fitted to speaks against it; empty if it does not."""
+    return "; ".join(
+        f"the model explains only {share:.0%} of {axis} on the new gains"
+        for axis, (share, residual), fitted in zip(AXES, cross_check(data, model), residuals, strict=True)
+        if not (share >= EXPLAINED or residual <= SURPRISE * fitted)
+    )
+
+
+def _complaint(axis: str, fit: AxisFit) -> str:
+    if not fit.explained >= EXPLAINED:
+        return f"the fit explains only {fit.explained:.0%} of {axis}"
+    return "" if fit.doubt <= DOUBT else f"the response of {axis} is known only to {fit.doubt:.0%}"
+
+
+def _too_fragile(cost: Cost, old: AxisGains, new: AxisGains, limit: float) -> str:
+    before, after = cost.margins(old), cost.margins(new)
+    if not after.stable:
+        return "would be unstable"
+    if after.sensitivity > limit and before.stable and after.sensitivity > before.sensitivity:
+        return f"would have a peak sensitivity of {after.sensitivity:.1f}"
+    return ""
+
+
+def _assembled(axes: Sequence[AxisGains], before: Pid, model: AxisModels | None) -> Pid:
+    x, y, z, yaw = axes
+    return (pid_for(model, axes) if model else before)._replace(
+        x=x, y=y, z=z, yaw=yaw, feedforward=before.feedforward
+    )
+
+
+def _expected_variance(loop: Loop, gains: AxisGains, fit: AxisFit) -> float:
+    """The kick is a sum of steps, and so is a random walk."""
+    per_load = loop.respond(gains, 0.0, 0.01)[0] / 0.01
+    steps = np.diff([kick(time) for time in TIMES[TIMES < VERIFY]], prepend=0.0)
+    kicked = np.convolve(steps, per_load)[: len(steps)]
+    return float(np.mean(kicked**2) + (fit.gusts / fit.model.gain) ** 2 * STEP * np.sum(per_load**2))
+
+
+def _details(fit: AxisFit, cost: Cost, old: AxisGains, new: AxisGains) -> dict[str, Any]:
+    def of(gains: AxisGains) -> dict[str, Any]:
+        step = _short(cost.loop.respond(gains, JUMP, 0.0)[0])
+        return {"gains": gains._asdict(), "margins": cost.margins(gains)._asdict(), "step": step}
+
+    traces = {name: _short(getattr(fit, name)) for name in ("times", "measured", "modelled")}
+    quality = {"explained": fit.explained, "doubt": fit.doubt}
+    return (
+        {"model": fit.model._asdict(), "before": of(old), "after": of(new), "step_times": _short(TIMES)}
+        | traces
+        | quality
+    )
+
+
+def _short(values: np.ndarray) -> list[float]:
+    """Averaged in runs, and rounded."""
+    return values[: len(values) // THINNED * THINNED].reshape(-1, THINNED).mean(axis=1).round(4).tolist()
