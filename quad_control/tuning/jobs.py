@@ -44,7 +44,10 @@ def design(data: AxisData, settings: PidSettings, proposal: Sequence[AxisGains] 
             objections.append(f"{axis} {why}")
         variance += _expected_variance(cost.loop, new, fit) * (axis != "yaw")
         found.append(new)
-        details[axis] = _details(fit, cost, old, new) | {"costs": _short(np.array(costs))}
+        details[axis] = _details(fit, cost, old, new) | {
+            "costs": _short(np.array(costs)),
+            "cost_steps": _short(np.arange(len(costs))),
+        }
     model = AxisModels._make(fit.model for fit in fits)
     gains = _assembled(found, before, None if proposal else model)
     objection = "; ".join(complaints or objections)
