@@ -1,13 +1,13 @@
 """What the commands that write a page share."""
 
 from argparse import ArgumentParser
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from quad_control.core.errors import InputError
 from quad_control.core.files import unused
-from quad_control.report.figures import Section
+from quad_control.report.figures import Section, Table, cell_text
 
 
 def add_export(parser: ArgumentParser) -> None:
@@ -39,6 +39,19 @@ def writing(page: Path) -> Iterator[None]:
         raise InputError(
             f"cannot write to {page.parent}: {error.strerror}; choose a place with --out"
         ) from None
+
+
+def table_text(table: Table) -> str:
+    """For a terminal: text to the left, and numbers to the right."""
+    rows = [list(map(cell_text, row)) for row in [table.header] * any(table.header) + list(table.rows)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    sides = ["<" if isinstance(cell, str) else ">" for cell in table.rows[0]]
+    lines = ("  ".join(map("{:{}{}}".format, row, sides, widths)).rstrip() for row in rows)
+    return "\n".join(lines)
+
+
+def paths_text(files: Mapping[str, str]) -> str:
+    return "\n".join(f"{key:<8}{path}" for key, path in files.items())
 
 
 def publish(title: str, sections: Sequence[Section], page: Path, exports: Sequence[str]) -> dict[str, str]:

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from quad_control.cli.common import add_json, show
-from quad_control.cli.pages import add_page_options, page_path, publish, writing
+from quad_control.cli.pages import add_page_options, page_path, paths_text, publish, writing
 from quad_control.core.errors import InputError
 
 
@@ -49,7 +49,7 @@ def run(arguments: Namespace) -> int:
         {"name": name, **flight.summary(), "log": str(flight.log.path)}
         for name, flight in zip(names, flights, strict=True)
     ]
-    texts = [*map(summary_text, summaries), "\n".join(f"{key:<8}{path}" for key, path in files.items())]
+    texts = [*map(summary_text, summaries), paths_text(files)]
     result = (summaries[0] if alone else {}) | files | {"flights": summaries}
     show(arguments, result, ("\n" if alone else "\n\n").join(texts))
     return 0

@@ -9,6 +9,7 @@ from quad_control.report.comparison import comparison_sections
 from quad_control.report.events import events_of
 from quad_control.report.figures import TIME, Plot, Section, Table, Text
 from quad_control.report.flight import Flight
+from quad_control.report.learning import learning_figures
 from quad_control.report.metrics import ERRORS, conditions_of, metrics_of
 from quad_control.report.plots import flight_figures
 from quad_control.report.signals import signals_of
@@ -58,4 +59,6 @@ def _flight_sections(flight: Flight) -> list[Section]:
 
 
 def _task_figures(flight: Flight) -> list[Section]:
+    if flight.log.facts.get("stack", {}).get("task") == "learn":
+        return learning_figures(flight)
     return []

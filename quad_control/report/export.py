@@ -24,7 +24,7 @@ from quad_control.report.figures import (
     coloured,
     stem_of,
 )
-from quad_control.report.layout import NUMBERED_CELLS, box_around, placed, thinned, ticks_for
+from quad_control.report.layout import BOLD_MARKERS, NUMBERED_CELLS, box_around, placed, thinned, ticks_for
 from quad_control.report.sheets import write_csv
 
 WIDTH, COLUMN, PANEL = 7.0, 4.2, 1.15  # inches: across a page, of a map, and the height of a panel
@@ -84,7 +84,7 @@ def _draw(axes: Any, line: Line, colour: str, *z: Any) -> Any:
         *z,
         color=colour,
         linestyle=DASHES.get(line.style, "-"),
-        marker=("o" if len(line.x) < 200 else ".") if line.style in ("markers", "marked") else None,
+        marker=("o" if len(line.x) <= BOLD_MARKERS else ".") if line.style in ("markers", "marked") else None,
         drawstyle="steps-post" if line.style == "steps" else "default",
     )
     if line.band and line.style == "markers":
@@ -154,6 +154,8 @@ def _plot(plot: Plot) -> Canvas:
                 ha="right" if leftward else "left",
                 color=colour,
                 fontsize=6,
+                arrowprops={"arrowstyle": "-", "relpos": (leftward, 0), "shrinkA": 0, "shrinkB": 0}
+                | {"color": colour, "linestyle": ":", "linewidth": 0.6, "patchA": None},
             )
     _legend(top, handles, rows * LABEL_ROW + 2)
     canvas.align_ylabels()
@@ -168,6 +170,7 @@ def _scene(scene: Scene) -> Canvas:
     low, high = box_around([line for line, _ in lines])
     for name, *ends in zip("xyz", low, high, strict=True):
         axes.set(**{f"{name}lim": ends, f"{name}label": f"{name} (m)"})
+        getattr(axes, f"{name}axis").labelpad = 9
         axes.locator_params(name, nbins=5)
     axes.set_box_aspect(high - low, zoom=0.92)
     return canvas
@@ -179,7 +182,12 @@ def _heat_map(figure: HeatMap) -> Canvas:
     axes = canvas.subplots()
     low, high = figure.limits or (None, None)
     mesh = axes.pcolormesh(
-        *(np.arange(n + 1) - 0.5 for n in values.shape[::-1]), values, vmin=low, vmax=high, cmap="viridis"
+        *(np.arange(n + 1) - 0.5 for n in values.shape[::-1]),
+        values,
+        vmin=low,
+        vmax=high,
+        cmap="viridis",
+        norm="log" if figure.log else "linear",
     )
     canvas.colorbar(mesh, label=_text(figure.label))
     axes.set(xlabel=_text(figure.x_label), ylabel=_text(figure.y_label))
@@ -187,6 +195,6 @@ def _heat_map(figure: HeatMap) -> Canvas:
     _name_ticks(axes.yaxis, figure.rows, 10**6)
     if values.size <= NUMBERED_CELLS:
         for (row, column), value in np.ndenumerate(values):
-            shade = "white" if np.isfinite(value) and mesh.norm(value) < 0.6 else "black"
+            shade = "white" if np.isfinite(value) and np.less(mesh.norm(value), 0.6) else "black"
             axes.text(column, row, cell_text(float(value)), ha="center", va="center", color=shade, fontsize=6)
     return canvas

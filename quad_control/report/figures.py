@@ -72,6 +72,7 @@ class HeatMap(NamedTuple):
     values: Numbers  # (rows, columns)
     limits: tuple[float, float] | None = None  # of the colour scale, to share it between maps
     caption: str = ""
+    log: bool = False  # the colour scale, which then needs `limits`
 
 
 class Table(NamedTuple):

@@ -18,7 +18,15 @@ from quad_control.report.figures import (
     cell_text,
     coloured,
 )
-from quad_control.report.layout import NUMBERED_CELLS, box_around, placed, thinned, ticks_for
+from quad_control.report.layout import (
+    BOLD_MARKERS,
+    NUMBERED_CELLS,
+    box_around,
+    placed,
+    span_of,
+    thinned,
+    ticks_for,
+)
 
 Json = dict[str, Any]
 
@@ -53,6 +61,8 @@ def described(figures: Sequence[Figure]) -> list[Json]:
         if not isinstance(figure, HeatMap)
     )
     limit = min(LINE_POINTS, max(PAGE_POINTS // max(shares, 1), 50))
+    timed = [figure for figure in figures if isinstance(figure, Plot) and figure.x_label == TIME]
+    start, end = span_of([line for plot in timed for panel in plot.panels for line in panel.lines])
     found = []
     for figure in figures:
         if isinstance(figure, HeatMap):
@@ -62,6 +72,8 @@ def described(figures: Sequence[Figure]) -> list[Json]:
         drawn["layout"] |= {
             "font": {"family": "Helvetica, Arial, sans-serif", "size": 12, "color": "#1f2328"}
         }
+        if drawn.get("linked") and end > start:
+            drawn["layout"]["xaxis"]["range"] = [start, end]
         found.append(drawn)
     return found
 
@@ -99,7 +111,7 @@ def _trace(line: Line, colour: str, named: set[str]) -> Json:
         "legendgroup": line.name,
         "showlegend": first,
         "mode": {"markers": "markers", "marked": "lines+markers"}.get(line.style, "lines"),
-        "marker": {"color": colour, "size": 7 if len(line.x) < 200 else 3},
+        "marker": {"color": colour, "size": 7 if len(line.x) <= BOLD_MARKERS else 3},
         "line": {
             "color": colour,
             "width": 1.4,
@@ -178,7 +190,7 @@ def _scene(scene: Scene, limit: int) -> Json:
     }
     view = {
         "aspectratio": dict(zip("xyz", sides.tolist(), strict=True)),
-        "camera": {"eye": {"x": -1.1, "y": -1.75, "z": 1.0}, "center": {"z": -0.15}},
+        "camera": {"eye": {"x": -1.3, "y": -2.0, "z": 1.15}, "center": {"x": -0.1, "z": -0.1}},
     }
     layout = {
         "height": SQUARE + 84,
@@ -191,9 +203,10 @@ def _scene(scene: Scene, limit: int) -> Json:
 
 def _heat_map(figure: HeatMap) -> Json:
     values = np.asarray(figure.values, dtype=float)
+    scaled: Any = np.log10 if figure.log else np.asarray
     trace: Json = {
         "type": "heatmap",
-        "z": [_packed(row) for row in values],
+        "z": [_packed(row) for row in scaled(values)],
         "text": [[cell_text(value) for value in row] for row in values.tolist()],
         "customdata": [[_text(f"{column}, {row}") for column in figure.columns] for row in figure.rows],
         "hovertemplate": "%{customdata}: %{text}<extra></extra>",
@@ -202,7 +215,11 @@ def _heat_map(figure: HeatMap) -> Json:
         "colorbar": {"title": {"text": _text(figure.label), "side": "right"}, "thickness": 12},
     }
     if figure.limits:
-        trace |= {"zmin": float(figure.limits[0]), "zmax": float(figure.limits[1])}
+        trace |= {"zmin": float(scaled(figure.limits[0])), "zmax": float(scaled(figure.limits[1]))}
+    if figure.log:
+        digits = (1, 2, 5) if trace["zmax"] - trace["zmin"] < 2.5 else (1,)
+        marks = [digit * 10.0**power for power in range(-6, 7) for digit in digits]
+        trace["colorbar"] |= {"tickvals": scaled(marks).tolist(), "ticktext": [f"{mark:g}" for mark in marks]}
     layout = {
         "height": min(max(40 * len(figure.rows), 110), SQUARE) + 84,
         "margin": {"l": 70, "r": 16, "t": 30, "b": 50},

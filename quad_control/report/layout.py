@@ -9,6 +9,7 @@ from quad_control.report.figures import Event, Line
 MAX_EVENTS = 200  # marks on one plot
 LABEL_ROWS, LABEL_LENGTH = 3, 32
 NUMBERED_CELLS = 150  # a heat map with more has no numbers in them
+BOLD_MARKERS = 50  # a line with more has small ones
 TICKS = 25
 RANK = {"alarm": 0, "change": 1, "task": 2, "phase": 3}
 
@@ -45,6 +46,13 @@ def thinned(line: Line, limit: int, is_path: bool = False) -> Line:
     )
 
 
+def span_of(lines: Sequence[Line], events: Sequence[Event] = ()) -> tuple[float, float]:
+    """The first and the last x, of lines along which it rises."""
+    ends = [x for line in lines if len(line.x) for x in (line.x[0], line.x[-1])]
+    ends = [float(x) for x in (*ends, *(event.x for event in events)) if np.isfinite(x)]
+    return min(ends, default=0.0), max(ends, default=0.0)
+
+
 def placed(
     events: Sequence[Event], lines: Sequence[Line], characters: int
 ) -> list[tuple[Event, str, int, bool]]:
@@ -52,10 +60,7 @@ def placed(
 
     `characters` fit across the plot. Alarms get room first. A label that finds none is empty.
     """
-    ends = [event.x for event in events] + [
-        x for line in lines if len(line.x) for x in (line.x[0], line.x[-1])
-    ]
-    start, end = min(ends, default=0.0), max(ends, default=0.0)
+    start, end = span_of(lines, events)
     per_character = (end - start) / characters or 1.0
     taken: list[list[tuple[float, float]]] = [[] for _ in range(LABEL_ROWS)]
     result = []

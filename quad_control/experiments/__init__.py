@@ -1,0 +1,1 @@
+"""Sweeps, and the reproductions of the papers."""

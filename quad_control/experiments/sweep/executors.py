@@ -1,0 +1,109 @@
+"""Running jobs on this machine's cores, or on a dask.distributed cluster."""
+
+import logging
+import multiprocessing
+import os
+import pickle
+import signal
+import threading
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import CancelledError, Executor, ProcessPoolExecutor, ThreadPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from importlib.util import find_spec
+from typing import Any
+
+from quad_control import __version__
+from quad_control.core.errors import InputError
+from quad_control.experiments.sweep.jobs import FullFlight, Job, Outcome, Rollouts
+
+Done = Generator[tuple[Job, list[Outcome]], None, None]  # in the order in which they finish
+
+ATTEMPTS = 3  # pools that may break in a row with no job finished
+CONNECT = 10  # s
+
+
+class Stopped(Exception):
+    """The workers were lost, or one failed. What has finished is kept."""
+
+
+def on_cores(jobs: list[Job], cores: int | None = None) -> Done:
+    """Compiled rollouts release the GIL, so threads will do. A full flight keeps two cores busy."""
+    available = len(os.sched_getaffinity(0))
+    count = cores or max(available // (2 if jobs and isinstance(jobs[0], FullFlight) else 1), 1)
+    if all(isinstance(job, Rollouts) and not job.own for job in jobs):
+        yield from _on(ThreadPoolExecutor(count), jobs)
+        return
+    left, attempts = {job.numbers[0]: job for job in jobs}, 0
+    while left:
+        pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _serve_parent)
+        try:
+            for job, outcomes in _on(pool, list(left.values())):
+                del left[job.numbers[0]]
+                attempts = 0
+                yield job, outcomes
+        except BrokenProcessPool:
+            if (attempts := attempts + 1) == ATTEMPTS:
+                raise Stopped(f"a worker process died {ATTEMPTS} times in a row") from None
+
+
+def _on(executor: Executor, jobs: list[Job]) -> Done:
+    try:
+        futures = {executor.submit(type(job).fly, job): job for job in jobs}  # type: ignore[arg-type]
+        for future in as_completed(futures):
+            yield futures.pop(future), future.result()
+    finally:
+        executor.shutdown(cancel_futures=True)
+
+
+def _serve_parent() -> None:
+    """Ctrl-C is the parent's to deal with, and a worker ends when the parent does."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def watch(parent: Any) -> None:
+        parent.join()
+        os._exit(1)
+
+    threading.Thread(target=watch, args=[multiprocessing.parent_process()], daemon=True).start()
+
+
+@contextmanager
+def connected(address: str) -> Iterator[Any]:
+    if not find_spec("distributed"):
+        raise InputError("--cluster needs dask.distributed: pip install with the `cluster` extra")
+    from distributed import Client
+
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # its failures come back as exceptions
+    try:
+        client = Client(address, timeout=CONNECT, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(f"--cluster {address}: no dask scheduler answers there ({error})") from None
+    with client:
+        yield client
+
+
+def on_cluster(jobs: list[Job], client: Any, tell: Callable[[str], None]) -> Done:
+    """The scheduler gives a lost worker's jobs to the others."""
+    from distributed import as_completed as finishing
+
+    try:
+        if not client.nthreads():
+            tell("the cluster has no workers yet: waiting")
+        # As bytes, since dask would search every tuple of every flight for tasks.
+        futures = {
+            client.submit(_fly_packed, __version__, pickle.dumps(job), pure=False): job for job in jobs
+        }
+        for future in finishing(futures, loop=client.loop):
+            yield futures.pop(future), future.result()
+    except InputError:
+        raise
+    except CancelledError:
+        raise Stopped("the scheduler was lost") from None
+    except Exception as error:  # whatever a worker raised
+        raise Stopped(f"the cluster failed: {type(error).__name__}: {error}") from None
+
+
+def _fly_packed(version: str, job: bytes) -> list[Outcome]:
+    if version != __version__:
+        raise InputError(f"a worker has quad_control {__version__}, and this machine has {version}")
+    return pickle.loads(job).fly()

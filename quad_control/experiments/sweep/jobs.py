@@ -1,0 +1,117 @@
+"""Pieces of a sweep, which a thread, a process or a worker on another machine can fly."""
+
+import hashlib
+import os
+import tempfile
+import threading
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from quad_control.control.custom import load_controller
+from quad_control.control.laws import Law, law_of
+from quad_control.core.errors import InputError
+from quad_control.core.timing import TICK
+from quad_control.rollout import batch
+from quad_control.rollout.plain import fly_plain
+from quad_control.stack import registry, running
+from quad_control.vehicle.airframe import Vehicle
+
+_COMPILING = threading.Lock()
+_compiled: set[Law] = set()
+_first_read: dict[str, bytes] = {}
+
+
+class Outcome(NamedTuple):
+    """The errors of a flight that did not complete are those up to its end, or NaN."""
+
+    outcome: str
+    rms_error_m: float
+    max_error_m: float
+    log: str = ""
+
+
+class Attached(NamedTuple):
+    """A user's file, which travels with the job."""
+
+    path: str
+    content: bytes
+
+    def here(self) -> str:
+        """A copy, unless this machine has the same file and this process has not cached an older one."""
+        with suppress(OSError):
+            if (
+                Path(self.path).read_bytes()
+                == self.content
+                == _first_read.setdefault(self.path, self.content)
+            ):
+                return self.path
+        with _COMPILING:
+            copy = Path(_scratch().name, hashlib.sha256(self.content).hexdigest()[:16] + Path(self.path).name)
+            if not copy.exists():
+                copy.write_bytes(self.content)
+        return str(copy)
+
+
+@cache
+def _scratch() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="quad_sweep_")
+
+
+class Own(NamedTuple):
+    source: Attached
+    member: str
+    vehicle: Vehicle
+
+
+class Rollouts(NamedTuple):
+    """With a controller of the user's, the flights' gains are dicts, since its table exists only here."""
+
+    numbers: list[int]
+    flights: list[batch.Flight]
+    reference: batch.Reference
+    wind: Attached | None
+    own: Own | None
+
+    def fly(self) -> list[Outcome]:
+        flights = self.flights
+        if self.wind:
+            file = self.wind.here()
+            flights = [flight._replace(wind=flight.wind._replace(file=file)) for flight in flights]
+        results = self._plain(self.own, flights) if self.own else self._compiled(flights)
+        columns = (results.crashed.tolist(), results.rms_error.tolist(), results.max_error.tolist())
+        return [
+            Outcome("crashed" if crashed else "completed", rms, worst if rms == rms else rms)
+            for crashed, rms, worst in zip(*columns, strict=True)
+        ]
+
+    def _compiled(self, flights: list[batch.Flight]) -> batch.Results:
+        if (law := law_of(flights[0].gains)) not in _compiled:
+            with _COMPILING:  # one thread at a time may set up the compiler
+                batch.fly(flights[:1], batch.Reference(self.reference.knots, TICK))
+                _compiled.add(law)
+        return batch.fly(flights, self.reference, threads=1)
+
+    def _plain(self, own: Own, flights: list[Any]) -> batch.Results:
+        controller = load_controller(f"{own.source.here()}:{own.member}")
+        flights = [flight._replace(gains=controller.gains._replace(**flight.gains)) for flight in flights]
+        try:
+            return fly_plain(controller, own.vehicle, flights, self.reference)
+        except Exception as error:
+            raise InputError(f"{own.source.path}:{own.member}: {type(error).__name__}: {error}") from None
+
+
+class FullFlight(NamedTuple):
+    numbers: list[int]  # one
+    options: dict[str, Any]  # of `quad fly`
+
+    def fly(self) -> list[Outcome]:
+        # Stacks side by side take free domains. Where the user has fixed the domain, namespaces part them.
+        apart = f"sweep_{os.getpid()}_{self.numbers[0]}" * (registry.chosen_domain() is not None)
+        result = running.fly("fly", self.options | {"namespace": apart})
+        rms, worst = (float("nan") if result[key] is None else result[key] for key in Outcome._fields[1:3])
+        return [Outcome(result["outcome"], rms, worst, result["log"] or "")]
+
+
+Job = Rollouts | FullFlight
