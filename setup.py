@@ -38,7 +38,6 @@ setup(
         "rich>=13.7",
         "rosbags>=0.10",
         "scipy>=1.11",
-        "transforms3d>=0.4.2",
         "zstandard",
     ],
     extras_require={
@@ -57,6 +56,7 @@ setup(
             "pytest",
             "pytest-xdist",
             "ruff",
+            "transforms3d>=0.4.2",
             "types-PyYAML",
         ],
     },

@@ -52,15 +52,15 @@ def wrench_cost(recipes):
         return defaults.default_backstepping(DRONE, recipe)
 
     nominal, figure8 = Flight(gains_of(recipes[0]), DRONE.airframe), reference("figure8", DRONE, 16, 2)
-    error, jitter = trial(recipes, gains_of, gusts(nominal, 5, 4) + gusts(nominal, 8, 4), figure8)
-    cost = np.log(error).mean(axis=1) + 20 * over(jitter.max(axis=1), 0.057)
+    error, jitter = trial(recipes, gains_of, gusts(nominal, 5, 2) + gusts(nominal, 8, 6), figure8)
+    cost = np.log(error).mean(axis=1) + 20 * over(jitter.max(axis=1), 0.059)
 
     # Wind that swings by 3 m/s, and twists a body that has a weak rotor.
     twisted = updated(DRONE.airframe, {"drag.height": 0.01, "health.front_left": 0.9})
     error, _ = trial(
         recipes, gains_of, [Flight(nominal.gains, twisted, wind=Wind("buffeting", 6, frequency=0.3))], figure8
     )
-    cost += 0.3 * np.log(error[:, 0])
+    cost += 0.15 * np.log(error[:, 0])
 
     corners = []
     for n, (mass, inertia, lag, delay) in enumerate(
@@ -79,7 +79,7 @@ def wrench_cost(recipes):
                 )
             )
     error, jitter = trial(recipes, gains_of, corners, figure8._replace(scored_from=6))
-    cost += 10 * over(error, 0.05).mean(axis=1) + 5 * over(jitter, 0.1).mean(axis=1)
+    cost += 10 * over(error, 0.1).mean(axis=1) + 3 * over(jitter, 0.12).mean(axis=1)
 
     papers = [
         paper_flight(wind, 1000, paper_gains=False)
@@ -117,7 +117,7 @@ def main(kind):
     search = cma.CMAEvolutionStrategy(
         np.zeros(len(start)), 0.2, {"popsize": 24, "seed": 1, "verbose": -9, "bounds": [-reach, reach]}
     )
-    for _ in range(250):
+    for _ in range(120):
         steps = search.ask()
         search.tell(steps, cost([start._make(np.exp(step) * start) for step in steps]).tolist())
     best = start._make(float(f"{gain:.3g}") for gain in np.exp(search.result.xfavorite) * start)

@@ -4,6 +4,12 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from quad_control.stack.choices import has_gazebo
+
+os.environ.update(
+    ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", GZ_IP="127.0.0.1", GZ_PARTITION=f"test_{os.getpid()}"
+)
+
 settings.register_profile("quick", max_examples=60, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 
@@ -14,3 +20,8 @@ def data():
     if not os.environ.get("QUAD_TEST_DATA"):
         pytest.skip("QUAD_TEST_DATA is not set")
     return Path(os.environ["QUAD_TEST_DATA"])
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gazebo") and not has_gazebo():
+        pytest.skip("Gazebo's Python bindings are not installed")

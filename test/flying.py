@@ -9,12 +9,14 @@ import time
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
+from unittest import mock
 
 import psutil
 
 from quad_control.logs.reader import read_log
 from quad_control.report.flight import Flight
 
+CHECKOUT = Path(__file__).parents[1]
 QUAD = [sys.executable, "-m", "quad_control"]
 PATIENCE = 180  # s, for a machine that is busy
 _runs = count()
@@ -28,9 +30,7 @@ def environment():
         "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
         "GZ_IP": "127.0.0.1",
         "GZ_PARTITION": f"test_{os.getpid()}_{domain}",
-        "PYTHONPATH": os.pathsep.join(
-            filter(None, [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")])
-        ),
+        "PYTHONPATH": os.pathsep.join(filter(None, [str(CHECKOUT), os.environ.get("PYTHONPATH")])),
     }
 
 
@@ -41,9 +41,9 @@ def quad(*words, cwd=None, env=None):
     )
 
 
-def fly(folder, *words, task="fly", expect=0):
+def fly(folder, *words, task="fly", expect=0, env=None):
     """The JSON result of a run that must end with the exit status `expect`."""
-    done = quad(task, *words, "--out", folder, "--json")
+    done = quad(task, *words, "--out", folder, "--json", env=env)
     assert done.returncode == expect, done.stderr
     assert "Traceback" not in done.stderr, done.stderr
     return json.loads(done.stdout)
@@ -64,8 +64,8 @@ def until(condition, what="it"):
 class Running:
     """A stack in the background."""
 
-    def __init__(self, folder, task, words):
-        self.folder, self.env = Path(folder), environment()
+    def __init__(self, folder, task, words, env):
+        self.folder, self.env = Path(folder), env or environment()
         self._errors = self.folder.with_suffix(".stderr")
         with self._errors.open("w") as errors:
             command = [*QUAD, task, *map(str, words), "--out", str(folder), "--json"]
@@ -114,8 +114,8 @@ class Running:
 
 
 @contextmanager
-def running(folder, *words, task="fly"):
-    stack = Running(folder, task, words)
+def running(folder, *words, task="fly", env=None):
+    stack = Running(folder, task, words, env)
     try:
         yield stack
     finally:
@@ -124,3 +124,26 @@ def running(folder, *words, task="fly"):
                 process.kill()
         stack.process.wait()
         stack.process.stdout.close()
+
+
+@contextmanager
+def probe(stack):
+    """A node of the test's own, in the stack's domain."""
+    from quad_control.nodes.remote import connected
+
+    stack.wait_for(" s ")  # any phase
+    with mock.patch.dict(os.environ, stack.env), connected(None) as remote:
+        remote.watch()
+        yield remote
+
+
+@contextmanager
+def beside(env, *words):
+    """Another program, for as long as the block lasts."""
+    with subprocess.Popen(
+        [sys.executable, *map(str, words)], env=env, stdout=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()

@@ -74,7 +74,7 @@ def default_backstepping(vehicle: Vehicle, recipe: Recipe = RECIPE) -> Backstepp
         thrust_lag=min(r.thrust_lag / pace, 0.5),
         lead=min(r.lead / pace, 0.5),
         braking=r.braking,
-        max_tilt=0.8,
+        max_tilt=0.9,
     )
 
 

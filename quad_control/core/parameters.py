@@ -122,12 +122,15 @@ def checked(name: str, parameter: Parameter, raw: Any) -> Value:
 
 
 def dotted(mapping: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """The leaves of nested mappings, by dotted name."""
+    """The leaves of nested mappings, by dotted name. `x: {kp: 1}` beside `X.kp: 2` is refused."""
+    seen = set()
     for key, value in mapping.items():
-        if isinstance(value, Mapping):
-            yield from dotted(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value
+        name = f"{prefix}{key}"
+        for leaf in dotted(value, f"{name}.") if isinstance(value, Mapping) else [(name, value)]:
+            if leaf[0].lower() in seen:
+                raise InputError(f"'{leaf[0]}' appears twice")
+            seen.add(leaf[0].lower())
+            yield leaf
 
 
 def between(start: Any, end: Any, share: float) -> Any:

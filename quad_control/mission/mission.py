@@ -9,7 +9,7 @@ from quad_control.core.parameters import INLINE, Spec
 from quad_control.core.timing import SECOND, STATUS_NS
 from quad_control.core.vectors import Vec4
 from quad_control.mission.itinerary import BLOCK, HORIZON, Itinerary, resumed
-from quad_control.safety.fence import Brakes, trespass
+from quad_control.safety.fence import Brakes, fenced_limits
 from quad_control.safety.status import State, Status
 from quad_control.trajectory.curve import Curve, hold
 from quad_control.trajectory.knots import Knot
@@ -72,7 +72,7 @@ class Mission:
         self.limits, self._brakes, self._manner = limits, brakes, manner
         self.plan = planned(settings, limits)
         self.busy = False  # a tuner or a learner needs the flight to go on
-        self._status = Status(0)
+        self._status, self._goal_limits = Status(0), limits
         self._prepare()
 
     def _prepare(self) -> None:
@@ -96,10 +96,16 @@ class Mission:
         ]
         if min(goal[2] for goal in goals) < CLEARANCE:
             raise InputError(f"a goal must be at least {CLEARANCE:g} m up")
-        if why := trespass(
-            move(start, goals, self.limits), self._brakes, status.fence_radius, status.ceiling
-        ):
-            raise InputError(f"it {why}")
+        try:
+            self._goal_limits = fenced_limits(
+                lambda limits: [move(start, goals, limits)],
+                self.limits,
+                self._brakes,
+                status.fence_radius,
+                status.ceiling,
+            )
+        except InputError as error:
+            raise InputError(f"it {error}") from None
         self._route, self._goals = None, goals
         if self._itinerary:
             self._add_goals(self._itinerary, self._itinerary.cut(status.stamp + REACTION))
@@ -146,7 +152,7 @@ class Mission:
         itinerary.add(hold(route.states[-1, 0], SETTLE), "holding")
 
     def _add_goals(self, itinerary: Itinerary, start: Knot) -> None:
-        itinerary.add(move(start, self._goals, self.limits), "following", SETTLE)
+        itinerary.add(move(start, self._goals, self._goal_limits), "following", SETTLE)
 
     def _follow(self, itinerary: Itinerary, status: Status) -> str:
         now = status.stamp

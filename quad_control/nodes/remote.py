@@ -33,7 +33,7 @@ ANSWER = 10.0  # s for a node to answer
 
 class Remote:
     def __init__(self, ros: Node, address: registry.Address) -> None:
-        self._ros, self._address = ros, address
+        self.ros, self._address = ros, address
         self._patience = DISCOVERY if address in registry.running() else GLANCE
         self.status: Status | None = None
         self.progress: Progress | None = None
@@ -51,24 +51,24 @@ class Remote:
             if now > due:
                 due = now + 0.5
                 meanwhile()
-            rclpy.spin_once(self._ros, timeout_sec=0.01)
+            rclpy.spin_once(self.ros, timeout_sec=0.01)
         return True
 
     def watch(self) -> Status:
         """Follow the flight from here on, and return its present status."""
-        self._ros.create_subscription(
+        self.ros.create_subscription(
             DiagnosticArray,
             "status",
             lambda message: setattr(self, "status", record_of(Status, message)),
             LATCHED,
         )
-        self._ros.create_subscription(
+        self.ros.create_subscription(
             DiagnosticArray,
             "mission/status",
             lambda message: setattr(self, "progress", record_of(Progress, message)),
             LATCHED,
         )
-        self._ros.create_subscription(
+        self.ros.create_subscription(
             DiagnosticArray, "events", lambda message: self.notices.append(record_of(Notice, message)), 100
         )
         if not self.wait(lambda: self.status, self._patience):
@@ -80,9 +80,9 @@ class Remote:
     def send(self, topic: str, message: Any = None) -> None:
         message = message or Empty()
         if topic not in self._publishers:
-            publisher = self._publishers[topic] = self._ros.create_publisher(type(message), topic, 10)
+            publisher = self._publishers[topic] = self.ros.create_publisher(type(message), topic, 10)
             self.wait(
-                lambda: publisher.get_subscription_count() >= max(self._ros.count_subscribers(topic), 1), 2.0
+                lambda: publisher.get_subscription_count() >= max(self.ros.count_subscribers(topic), 1), 2.0
             )
         self._publishers[topic].publish(message)
 
@@ -98,7 +98,7 @@ class Remote:
 
     def trigger(self, service: str) -> str:
         """The refusal, or nothing."""
-        client = self._ros.create_client(Trigger, service)
+        client = self.ros.create_client(Trigger, service)
         self.wait(client.service_is_ready, self._patience)
         return str(self._result(lambda: client.call_async(Trigger.Request()), service).message)
 
@@ -112,7 +112,7 @@ class Remote:
         return next(future for future in futures if future.done()).result()
 
     def parameters(self, node: str) -> "RemoteParameters":
-        client = AsyncParameterClient(self._ros, node)
+        client = AsyncParameterClient(self.ros, node)
         if not self.wait(client.services_are_ready, self._patience):
             raise InputError(f"no {node} node answers at {self._address}")
         return RemoteParameters(client, lambda call: self._result(call, node))

@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 
 from quad_control.core.parameters import Spec
 from quad_control.core.scalar import clip, sincos
-from quad_control.core.vectors import ZERO4, Vec4, heading, turn_flat
+from quad_control.core.vectors import ZERO4, Vec4, add_scaled, heading, turn_flat
 from quad_control.safety.fence import Brakes
 from quad_control.safety.status import Authority, State
 from quad_control.vehicle.autopilot import means_hover
@@ -237,11 +237,17 @@ class Supervisor:
     def _fenced(self, sticks: Vec4, body: Body) -> Order:
         """The pilot's sticks, less what would leave the fence."""
         x, y, climb, turn = sticks
-        reach, height = self._brakes.stop(body.position, body.velocity)
+        east, north = turn_flat(x, y, *sincos(heading(body.attitude)))
+        # By the time that a hover takes hold, the sticks will have added to the speed.
+        gained = add_scaled(
+            body.velocity, (east, north, 0.0), self._brakes.deceleration * self._brakes.reaction
+        )
+        reach, height = self._brakes.stop(
+            body.position, (gained[0], gained[1], max(gained[2], climb * self._brakes.max_climb))
+        )
         if height > self.safety.ceiling:
             climb = min(climb, 0.0)
         if reach > self.safety.fence_radius:
-            east, north = turn_flat(x, y, *sincos(heading(body.attitude)))
             (px, py, _), (vx, vy, _) = body.position, body.velocity
             inwards = east * px + north * py < -0.5 * math.hypot(x, y) * math.hypot(px, py)
             if not inwards or vx * px + vy * py > 0.2 * math.hypot(px, py):

@@ -110,7 +110,7 @@ class Gazebo:
             self._model.set_world_pose_cmd(
                 self._entities, self._math.Pose3d(*add(body.position, (0.0, 0.0, lift)), w, x, y, z)
             )
-            self._server.run(True, 4, False)
+            self._server.run(True, 25, False)  # until the sideways speeds have underflowed to zero
         return self._read()
 
     def advance(

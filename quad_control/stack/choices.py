@@ -11,14 +11,11 @@ from quad_control.core.errors import InputError, unknown
 from quad_control.core.parameter_files import EVERY_NODE, params_path, read_parameters
 from quad_control.core.parameters import checked, describe, updated
 from quad_control.learning.policy_file import check_learned_for
-from quad_control.mission.mission import MissionSettings, approach, planned
-from quad_control.safety.fence import Brakes, trespass
 from quad_control.stack.options import LEARNING, READING, TUNING
+from quad_control.stack.routing import OutsideFenceError, fenced_plan
 from quad_control.stack.session import DRONES, NODES, SIMULATORS, Session
 from quad_control.stack.settings import Settings, configure
-from quad_control.trajectory.curve import joined
 from quad_control.trajectory.envelope import reference_limits
-from quad_control.trajectory.knots import Knot
 from quad_control.trajectory.shapes import SHAPES
 from quad_control.tuning.settings import default_trajectory, fitted_vehicle
 from quad_control.vehicle.file import load_vehicle, vehicle_path
@@ -44,6 +41,22 @@ def switch(options: Options, name: str) -> bool:
 
 def choose(task: str, options: Options, *, launched: bool = False) -> Choices:
     """`launched`: by `ros2 launch`, which flies in real time until it is stopped."""
+    session, settings, notes = configured(task, options, launched=launched)
+    try:
+        limits, plan = fenced_plan(session, settings)
+    except OutsideFenceError as error:
+        raise InputError(
+            f"the trajectory {error}: raise that with --set {session.host}.NAME=METRES"
+        ) from None
+    notes += [f"trajectory: {note}" for note in (plan.notes if plan else ())]
+    if limits != session.limits:
+        notes.append("trajectory: flown more gently, to leave room to stop inside the fence")
+        session = session._replace(reference_limits=tuple(limits))
+    return Choices(session, settings, notes)
+
+
+def configured(task: str, options: Options, *, launched: bool = False) -> Choices:
+    """As `choose`, without reading the trajectory. The option `limits` gives contestants one reference."""
     notes: list[str] = []
     session = _session(task, options, launched, notes)
     changes = _changes(session, options, notes)
@@ -60,15 +73,17 @@ def choose(task: str, options: Options, *, launched: bool = False) -> Choices:
     if session.controller == "pid":
         pid = settings_of("pid").own
         session = session._replace(
-            fitted_limits=tuple(reference_limits(fitted_vehicle(pid, session.known_vehicle)))
+            reference_limits=tuple(reference_limits(fitted_vehicle(pid, session.known_vehicle)))
         )
         if task == "tune":
             changes["mission"].setdefault("trajectory", default_trajectory(pid))
+    if options.get("limits"):
+        session = updated(session, {"reference_limits": options["limits"]})
     settings = {node: settings_of(node) for node in session.nodes}
     if session.controller == "backstepping":
         airframe = settings["plant"].own.airframe if session.lockstep else None
         check_learned_for(settings["backstepping"].own, session.known_vehicle, airframe)
-    return Choices(session, settings, notes + _route_notes(session, settings))
+    return Choices(session, settings, notes)
 
 
 def _session(task: str, options: Options, launched: bool, notes: list[str]) -> Session:
@@ -169,6 +184,9 @@ def _changes(session: Session, options: Options, notes: list[str]) -> Changes:
             changes[node] |= given
     wind = str(options.get("wind") or "")
     if wind and "wind" in changes:
+        # A file's speed is kept, unless it would undo the flag.
+        if wind.lower() == "calm" or str(changes["wind"].get("speed")) in ("0", "0.0"):
+            changes["wind"].pop("speed", None)
         changes["wind"] |= wind_named(wind)
     elif wind.lower() not in ("", "calm"):
         raise InputError(
@@ -206,19 +224,3 @@ def _to_whichever_has_them(session: Session, given: dict[str, Any], changes: Cha
             )
         for node in owners:
             changes[node][name] = value
-
-
-def _route_notes(session: Session, settings: dict[str, Settings]) -> list[str]:
-    """Plan the route as the mission will, and refuse one that would set off the fence."""
-    vehicle, own = session.known_vehicle, settings["mission"].own
-    limits, safety = session.limits, settings[session.host].own.safety
-    plan = planned(own if isinstance(own, MissionSettings) else own.mission, limits)
-    if plan is None:
-        return []
-    way_there = [
-        curve for curve, _ in approach(Knot((0.0, 0.0, 0.0, 0.0)), plan.curve.knot(0.0).position, limits)
-    ]
-    for curve in (plan.curve, joined(way_there)):
-        if why := trespass(curve, Brakes.of(vehicle), safety.fence_radius, safety.ceiling):
-            raise InputError(f"the trajectory {why}: raise that with --set {session.host}.NAME=METRES")
-    return [f"trajectory: {note}" for note in plan.notes]

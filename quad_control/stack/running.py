@@ -45,7 +45,7 @@ def run(stack: Stack, *, quiet: bool = False) -> dict[str, Any]:
             if name in started:
                 started[name].terminate()
 
-    with _signals_call(on_signal):
+    with signals_call(on_signal):
         try:
             for name, command, viewer in stack.processes:
                 # Sessions of their own shield them from the terminal. They still end with this process.
@@ -117,7 +117,7 @@ def _result(folder: Path, failed: str, told_to_end: bool) -> dict[str, Any]:
 
 
 @contextmanager
-def _signals_call(handler: Any) -> Iterator[None]:
+def signals_call(handler: Any) -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         yield
         return

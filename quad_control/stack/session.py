@@ -26,9 +26,9 @@ class Session(NamedTuple):
     wrench: Annotated[bool, Spec("The controller commands thrust and torques, not cmd_vel")] = True
     vehicle: Annotated[str, Spec("The vehicle's name or file")] = "ardrone2"
     cmd_vel: Sticks = Sticks()
-    fitted_limits: Annotated[
+    reference_limits: Annotated[
         tuple[float, ...],
-        Spec("The references' limits, from a tuner's fit; zeros for the vehicle file's", length=8),
+        Spec("What a reference may ask, as in trajectory.Limits; zeros for the vehicle file's", length=8),
     ] = (0.0,) * 8
     seed: Annotated[int, Spec("Seed of the wind and the noise", "", 0, 2**31 - 1)] = 0
     speed: Annotated[float, Spec("Times real time; 0 for as fast as it goes", "", 0, 1000)] = 1.0
@@ -59,7 +59,9 @@ class Session(NamedTuple):
     @property
     def limits(self) -> Limits:
         return (
-            Limits(*self.fitted_limits) if any(self.fitted_limits) else reference_limits(self.known_vehicle)
+            Limits(*self.reference_limits)
+            if any(self.reference_limits)
+            else reference_limits(self.known_vehicle)
         )
 
     @property

@@ -69,7 +69,7 @@ def _defaults(node: str, session: Session) -> Any:
             return default_backstepping_settings(vehicle)
         case "custom":
             return load_controller(session.controller_class).gains
-    return {"wind": Wind(), "learner": LearnerSettings(), "recorder": RecorderSettings()}[node]
+    return {"wind": Wind(speed=0.0), "learner": LearnerSettings(), "recorder": RecorderSettings()}[node]
 
 
 def configure(node: str, session: Session, changes: Mapping[str, Any]) -> Settings:
@@ -84,7 +84,7 @@ def changed(settings: Settings, changes: Mapping[str, Any], *, running: bool = F
     changes = {name.lower(): value for name, value in changes.items()}
     common = {name: changes.pop(name) for name in Common._fields if name in changes}
     own = updated(settings.own, changes)
-    own = updated(own, _implied(settings.own, own, changes))
+    own = updated(own, _implied(own, changes))
     _check(own, settings.session)
     result = settings._replace(common=updated(settings.common, common), own=own)
     if running:
@@ -95,10 +95,10 @@ def changed(settings: Settings, changes: Mapping[str, Any], *, running: bool = F
     return result
 
 
-def _implied(before: Any, after: Any, changes: Mapping[str, Any]) -> dict[str, Any]:
+def _implied(after: Any, changes: Mapping[str, Any]) -> dict[str, Any]:
     """What else must change, if `changes` are to have their effect."""
     if isinstance(after, Wind):
-        return implied(before, {name: getattr(after, name) for name in changes})
+        return implied(after, changes)
     if (
         isinstance(after, BridgeSettings | EmulatedSettings)
         and "ceiling" in changes

@@ -1,6 +1,6 @@
 """The wind of one episode, block by block, as the wind node sends it and a plant reads it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -33,15 +33,13 @@ def wind_named(name: str) -> dict[str, str]:
     return {"model": "recorded", "file": str(path.absolute())}
 
 
-def implied(wind: Wind, changes: Mapping[str, Any]) -> dict[str, Any]:
-    """What else `changes` must change if they are to have any effect."""
-    if "model" in changes:
-        return {}
-    if changes.get("file"):
+def implied(wind: Wind, changed: Collection[str]) -> dict[str, Any]:
+    """What else must change, now that the names in `changed` have, if those are to have their effect."""
+    if "file" in changed and wind.file and "model" not in changed:
         return {"model": "recorded"}
-    return (
-        {"model": "steady"} if wind.model == "calm" and changes.get("speed", wind.speed) != wind.speed else {}
-    )
+    if wind.model == "calm":
+        return {"model": "steady"} if "speed" in changed and wind.speed else {"speed": 0.0}
+    return {"speed": Wind().speed} if "model" in changed and "speed" not in changed and not wind.speed else {}
 
 
 def recording_of(wind: Wind) -> tuple[np.ndarray, np.ndarray] | None:
