@@ -13,6 +13,7 @@ from quad_control.report.learning import learning_figures
 from quad_control.report.metrics import ERRORS, conditions_of, metrics_of
 from quad_control.report.plots import flight_figures
 from quad_control.report.signals import signals_of
+from quad_control.report.tuning import tuning_figures
 
 LISTED_EVENTS = 2000
 
@@ -61,4 +62,4 @@ def _flight_sections(flight: Flight) -> list[Section]:
 def _task_figures(flight: Flight) -> list[Section]:
     if flight.log.facts.get("stack", {}).get("task") == "learn":
         return learning_figures(flight)
-    return []
+    return tuning_figures(flight) if flight.tasks else []

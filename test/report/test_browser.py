@@ -42,7 +42,7 @@ drawn.then(async () => {
     error: error.data[0].y[0],
     zoom: position.layout.xaxis.range,
     legend: texts("#tracking-error .legendtext"),
-    ticks: texts("#map .xtick"),
+    ticks: texts("#map .xtick text"),
     cells: texts("th, td"),
     title: texts("h1")[0],
     markup: document.querySelectorAll("main b, main i, h1 b").length,

@@ -39,7 +39,7 @@ def test_a_route_outside_the_fence_is_reported_and_not_refused(quad, route):
     file = route("x,y,z\n0,0,1\n5,0,1\n")
     assert quad("trajectory", file, "--no-page")["inside_fence"]
     assert not quad("trajectory", file, "--plant", "ardrone")["inside_fence"]
-    assert not quad("trajectory", file, "--no-page", "--set", "plant.ceiling=0.8")["inside_fence"]
+    assert not quad("trajectory", file, "--no-page", "--set", "plant.fence_radius=4")["inside_fence"]
 
 
 @pytest.mark.parametrize(
