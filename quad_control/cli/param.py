@@ -6,6 +6,7 @@ from pathlib import Path
 from quad_control.cli.common import add_json, add_namespace, need_ros, show
 from quad_control.core.errors import InputError, unknown
 
+ACTIONS = ("autotune", "events")  # saved, they would set something going in every later flight
 TAKES = {"list": "NODE", "get": "NODE NAME", "set": "NODE NAME VALUE", "save": "NODE [FILE]"}
 
 
@@ -43,7 +44,7 @@ def run(arguments: Namespace) -> int:
             present = parameters.values()
     own = {key: value for key, value in present.items() if not key.startswith(NOT_OURS)}
     if action == "save":
-        path = _save(Path(name or f"{node}.yaml"), node, own)
+        path = _save(Path(name or f"{node}.yaml"), node, {key: own[key] for key in own if key not in ACTIONS})
         show(arguments, {"file": str(path)}, f"saved to {path}")
     elif action == "list":
         show(arguments, own, "\n".join(f"{key}: {value}" for key, value in own.items()))

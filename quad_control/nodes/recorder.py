@@ -1,6 +1,5 @@
 """The `recorder` node: it writes the log as the flight goes, and the result and the report when it ends."""
 
-import json
 import struct
 import time
 from contextlib import suppress
@@ -17,7 +16,6 @@ from sensor_msgs.msg import BatteryState, Imu, Joy
 from std_msgs.msg import Float64
 from trajectory_msgs.msg import JointTrajectory, MultiDOFJointTrajectory
 
-from quad_control.core.files import write_atomic
 from quad_control.core.parameters import values
 from quad_control.core.timing import SECOND
 from quad_control.logs.reader import read_log
@@ -33,7 +31,7 @@ from quad_control.report.page import write_report
 from quad_control.report.progress import ProgressBar
 from quad_control.report.summary import summary_text
 from quad_control.safety.status import Status
-from quad_control.stack.folder import LOG, REPORT, RESULT, flight_folder
+from quad_control.stack.folder import LOG, REPORT, flight_folder, write_result
 from quad_control.stack.session import DRONES, Session
 
 FLUSH, REFRESH = 0.5, 0.1  # s between writes to the disk, and between updates of what the user sees
@@ -197,10 +195,7 @@ class Recorder:
             if self._node.settings.report:
                 write_report([flight], self._folder / REPORT)
                 result["report"] = str(self._folder / REPORT)
-            write_atomic(
-                self._folder / RESULT,
-                json.dumps(result | {"wall_s": time.monotonic() - self._began}, indent=2) + "\n",
-            )
+            write_result(self._folder, result | {"wall_s": time.monotonic() - self._began})
         except OSError as error:
             self._node.say(f"cannot write to {self._folder}: {error.strerror}")
         with suppress(OSError):

@@ -50,7 +50,10 @@ def trespass(curve: Curve, brakes: Brakes, radius: float, ceiling: float) -> str
     position, velocity, _ = np.moveaxis(curve.sample(curve.survey_times()), 0, -1)
     reach, height = (float(np.max(values)) + MARGIN for values in brakes.stop(position, velocity))
     if reach > radius:
-        return f"needs {reach:.2f} m from the take-off point, with room to stop, and fence_radius is {radius:g} m"
+        return (
+            f"needs {reach:.2f} m from the take-off point, with room to stop, "
+            f"and fence_radius is {radius:g} m"
+        )
     if height > ceiling:
         return f"needs a height of {height:.2f} m, with room to stop, and ceiling is {ceiling:g} m"
     return None

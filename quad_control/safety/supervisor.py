@@ -50,7 +50,7 @@ def sanitised(mode: Mode, command: Vec4) -> Order | None:
 
 
 class Supervisor:
-    """Tell it what happens, and for each order call `observe` and then `decide`. `now` is in seconds, on the plant's clock.
+    """Tell it what happens; for each order, call `observe` and then `decide`. `now` is in seconds.
 
     `expects_commands`: a controller is known to exist, so its silence is a fault even in a hover.
     `controller_lifts`: take-off is the controller's job. `controller_lands`: so is all else, since

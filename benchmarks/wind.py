@@ -1,0 +1,167 @@
+"""How well the default backstepping holds its path in wind.
+
+./run python benchmarks/wind.py [gazebo] [rollouts] [emulator]
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import cma
+import numpy as np
+from default_gains import DRONE, OFF_THE_PATH, gusts, over, reference, trial
+
+from quad_control.control import defaults
+from quad_control.core.parameters import updated
+from quad_control.logs.reader import read_log
+from quad_control.report.flight import Flight as Log
+from quad_control.rollout.batch import Flight, fly
+from quad_control.rollout.paper import heavier, paper_flight, ramp
+from quad_control.stack import running
+from quad_control.vehicle.rotors import mix
+from quad_control.wind.models import Wind
+
+DEFAULT = Flight(defaults.default_backstepping(DRONE), DRONE.airframe)
+SEEDS = range(10)
+
+
+def through_the_nodes(task="fly", **options):
+    """The result, with the RMS step of a rotor's commanded thrust where there is one."""
+    with tempfile.TemporaryDirectory() as folder:
+        result = running.fly(
+            task, options | {"out": folder, "set": [*options["set"], "recorder.report=false"]}
+        )
+        log = Log(read_log(Path(result["log"])))
+        if "cmd_wrench" in log.log.series:
+            stamps, wrenches = log.log.series["cmd_wrench"]
+            rotors = mix(DRONE.airframe.rotor, wrenches[log.following(stamps), 2:].T)
+            result["jitter"] = np.sqrt(np.mean(np.diff(rotors) ** 2))
+        if result.get("gains"):
+            result["gains"] = Path(result["gains"]).read_text()
+        return result
+
+
+def best_without_observers():
+    """The same law, searched for gusts of 5 and 8 m/s on the nominal vehicle, under the same jitter limit."""
+
+    def gains_of(recipe):
+        return defaults.default_backstepping(DRONE, recipe)._replace(observers=False)
+
+    nominal, start = DEFAULT._replace(gains=gains_of(defaults.RECIPE)), defaults.RECIPE
+    flights = [
+        *gusts(nominal, 5, 3),
+        *gusts(nominal, 8, 4),
+        nominal._replace(wind=Wind("gusts", 8), start=OFF_THE_PATH),
+    ]
+    path = reference("figure8", DRONE, 16, 4)
+    search = cma.CMAEvolutionStrategy(
+        np.zeros(len(start)), 0.4, {"popsize": 24, "seed": 1, "verbose": -9, "bounds": [-3, 2.5]}
+    )
+    for _ in range(200):
+        steps = search.ask()
+        error, jitter = trial([start._make(np.exp(step) * start) for step in steps], gains_of, flights, path)
+        search.tell(steps, (np.log(error).mean(axis=1) + 20 * over(jitter.mean(axis=1), 0.06)).tolist())
+    return gains_of(start._make((np.exp(search.result.xfavorite) * start).tolist()))
+
+
+def gazebo():
+    for path, speed in (
+        ("figure8", 0),
+        ("figure8", 3),
+        ("figure8", 5),
+        ("figure8", 8),
+        ("circle", 5),
+        ("circle", 8),
+    ):
+        changes = [f"wind.speed={speed}"]
+        runs = [
+            through_the_nodes(trajectory=path, plant="gazebo", wind="gusts", seed=seed, set=changes)
+            for seed in SEEDS[: 10 if speed > 3 else 3]
+        ]
+        error, jitter = (np.median([run[key] for run in runs]) for key in ("rms_error_m", "jitter"))
+        print(
+            f"Gazebo, {path}, gusts of {speed} m/s: {100 * error:.2f} cm, jitter {jitter:.3f} N", flush=True
+        )
+
+
+def rollouts():
+    plain, figure8 = best_without_observers(), reference("figure8", DRONE, 0, 0)
+    for speed in (5, 8):
+        # Both have settled into the wind, as they have after a take-off.
+        flights = [DEFAULT._replace(wind=Wind("gusts", speed), seed=seed) for seed in SEEDS]
+        ours, theirs = (
+            fly([flight._replace(gains=gains) for flight in flights], figure8._replace(scored_from=2))
+            for gains in (DEFAULT.gains, plain)
+        )
+        a, b = np.median(ours.rms_error), np.median(theirs.rms_error)
+        print(
+            f"gusts of {speed} m/s: {100 * a:.2f} cm; without observers {100 * b:.2f} cm (jitter "
+            f"{np.median(theirs.jitter):.3f} N): {b / a:.1f}x"
+        )
+
+    for wind in ("paper-constant", "paper-gusts", "paper-buffeting", "calm"):
+        flights = [paper_flight(wind, seed, paper_gains=False) for seed in SEEDS]
+        if wind == "calm":
+            flights = [flight._replace(airframe=heavier(flight.airframe)) for flight in flights]
+        errors = 100 * fly(flights, ramp()).rms_error
+        print(
+            f"the paper's plant, {wind.replace('calm', 'heavier')}: "
+            f"median {np.median(errors):.1f} cm, worst {errors.max():.1f} cm"
+        )
+
+    draw, flights = np.random.default_rng(2027).uniform, []
+    for seed in range(1000):
+        changes = {
+            f"inertia.{axis}": moment * draw(0.7, 1.3)
+            for axis, moment in DRONE.airframe.inertia._asdict().items()
+        }
+        changes |= {
+            "mass": 0.481 * draw(0.75, 1.25),
+            "rotor.lag": draw(0.015, 0.04),
+            "sensor.delay": draw(0, 0.03),
+        }
+        wind = Wind("gusts", draw(0, 8), draw(0, 360))
+        flights.append(
+            Flight(
+                DEFAULT.gains,
+                updated(DRONE.airframe, changes),
+                wind=wind,
+                seed=seed,
+                start=OFF_THE_PATH if seed % 2 else None,
+            )
+        )
+    results = fly(flights, figure8._replace(scored_from=4))
+    errors = 100 * np.percentile(results.rms_error, [50, 100])
+    print(
+        f"1,000 random vehicles, half from 1 m off: {results.crashed.sum()} crashes; "
+        f"median {errors[0]:.1f} cm, worst {errors[1]:.1f} cm"
+    )
+
+
+def emulator():
+    """In real time, with motion capture, at the outdoor tilt limit, which the figure 8 needs at full speed."""
+    plant = ["plant.mocap=true", "plant.euler_angle_max=0.35", "wind.speed=1.5"]
+    with tempfile.NamedTemporaryFile("w", suffix=".yaml") as gains:
+        gains.write(through_the_nodes("tune", plant="emulator", wind="gusts", seed=99, set=plant)["gains"])
+        gains.flush()
+        for name, options in (
+            ("tuned PID", {"controller": "pid", "params": [gains.name]}),
+            ("backstepping", {}),
+        ):
+            runs = [
+                through_the_nodes(
+                    trajectory="figure8", plant="emulator", wind="gusts", seed=seed, set=plant, **options
+                )
+                for seed in range(3)
+            ]
+            error = 100 * np.median([run["rms_error_m"] for run in runs])
+            print(
+                f"emulator, gusts of 1.5 m/s, {name}: {error:.2f} cm at time scale "
+                f"{runs[0]['time_scale']:.2f}",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ("rollouts", "gazebo", "emulator"):
+        {"gazebo": gazebo, "rollouts": rollouts, "emulator": emulator}[part]()
