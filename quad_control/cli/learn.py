@@ -26,14 +26,14 @@ def run(arguments: Namespace) -> int:
 
     for name in (FLYING | READING).keys() - USED_WITH_A_LOG:
         if getattr(arguments, name):
-            tell(
-                f"{'' if name == 'trajectory' else '--'}{name.replace('_', '-')} is not used with --from-log, since nothing flies"
-            )
+            tell(f"{name.replace('_', '-')} is not used with --from-log, since nothing flies")
     result = learn_from_log(Path(arguments.from_log).expanduser(), vars(arguments), tell)
+    before, after = (100 * result[f"model_rms_{when}_m"] for when in ("before", "after"))
     lines = [
         result["outcome"],
-        f"reward  {result['reward_before']:.3f} to {result['reward_after']:.3f} in {result['episodes']} episodes",
-        f"error   {100 * result['model_rms_before_m']:.2f} to {100 * result['model_rms_after_m']:.2f} cm RMS, on the model",
+        f"reward  {result['reward_before']:.3f} to {result['reward_after']:.3f}"
+        f" in {result['episodes']} episodes",
+        f"error   {before:.2f} to {after:.2f} cm RMS, on the model",
         f"policy  {result['policy']} (not yet flown)",
         f"report  {result['report']}",
     ]

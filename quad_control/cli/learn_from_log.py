@@ -24,7 +24,7 @@ from quad_control.report.page import write_page
 from quad_control.report.progress import ProgressBar
 from quad_control.stack.folder import REPORT, RESULT, flight_folder
 from quad_control.stack.options import LEARNING
-from quad_control.stack.running import _signals_call as signals_call
+from quad_control.stack.running import signals_call as signals_call
 from quad_control.stack.session import Session
 from quad_control.vehicle.file import load_vehicle, vehicle_path
 
@@ -75,9 +75,7 @@ def _pupil(log: Log, vehicle_name: str, session: Session | None, controller: str
     if is_own(controller):
         own = load_controller(controller)
         if own.wrench != vehicle.takes_wrench:
-            raise InputError(
-                f"{log.path}: was not flown through {'cmd_wrench' if own.wrench else 'cmd_vel'}, as {controller} is"
-            )
+            raise InputError(f"{log.path}: was not flown through the command that {controller} gives")
         return Pupil(vehicle, own.gains, own)
     default = default_backstepping_settings(vehicle)
     flown = {

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from quad_control.control.pid import axis_models
+from quad_control.control.pid import AxisModel, axis_models
 from quad_control.core.parameters import describe, updated, values
 from quad_control.core.scalar import GRAVITY
 from quad_control.core.timing import SUBSTEPS
@@ -15,6 +15,12 @@ from quad_control.vehicle.airframe import Vehicle
 
 DOUBT = 0.15  # the relative standard error up to which an axis counts as identified
 HIDDEN = ("mass", "inertia.x", "inertia.y", "inertia.z", "rotor.lag")  # the autopilot makes up for them
+
+
+def _sharing_the_delay(model: AxisModel, delay: float) -> AxisModel:
+    """An airframe has one delay for all its axes. The time constant takes up the difference."""
+    drag = 1.0 / max(1.0 / model.drag + model.delay - delay, 0.01)
+    return model._replace(gain=model.gain * drag / model.drag, drag=drag, delay=delay)
 
 
 def fit_autopilot(stretches: list[Stretch], known: Vehicle) -> Identified:
@@ -30,6 +36,7 @@ def fit_autopilot(stretches: list[Stretch], known: Vehicle) -> Identified:
     models = [
         fit.model if doubt < DOUBT else prior for fit, doubt, prior in zip(fits, doubts, priors, strict=True)
     ]
+    models[2:] = (_sharing_the_delay(model, models[0].delay) for model in models[2:])
     found = values(vehicle_with(models, known)) | {
         "sensor.velocity_noise": max(fits[0].noise, fits[1].noise),
         "sensor.position_noise": noise_of([stretch.position]),

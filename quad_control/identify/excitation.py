@@ -11,12 +11,19 @@ from quad_control.vehicle.body import Body
 # rad/s, along x, along y, along the thrust, and in yaw. Gusts are slow, so what answers is the vehicle.
 WRENCH_RATES, STICK_RATES = (3.7, 4.3, 12.7, 5.3), (2.9, 3.7, 2.3, 3.1)
 WRENCH_SHARES, STICK_SHARES = (0.1, 0.1, 0.5, 0.3), (0.25, 0.25, 0.6, 0.6)  # of what a reference may ask
+# Through cmd_vel a delay must be told from a lag, which takes more than one rate.
+WRENCH_TONES, STICK_TONES = (1.0,), (0.55, 1.0, 2.1)
 RAMP = 1.0  # s to fade in, and out
 UPSET = 4.0  # rad/s of roll and pitch; a controller that copes with the shake stays under half of it
 
 
 def upset(sensed: Body) -> bool:
     return math.hypot(*sensed.rates[:2]) > UPSET
+
+
+def _wave(rate: float, time: float, order: int) -> float:
+    """That derivative of a swing whose peak acceleration is 1."""
+    return rate ** (order - 2) * math.sin(rate * time + order * TAU / 4)
 
 
 class Shake:
@@ -30,6 +37,8 @@ class Shake:
             limits.yaw_acceleration,
         )
         shares = WRENCH_SHARES if wrench else STICK_SHARES
+        self._tones = WRENCH_TONES if wrench else STICK_TONES
+        strength /= math.sqrt(len(self._tones))
         self._peaks = [strength * share * limit for share, limit in zip(shares, most, strict=True)]
         self._rates, self._wrench, self.duration = WRENCH_RATES if wrench else STICK_RATES, wrench, duration
 
@@ -42,7 +51,7 @@ class Shake:
         shaken = []
         for order, (x, y, z, yaw) in enumerate(setpoint):
             east, north, lift, turn = (
-                size * peak * rate ** (order - 2) * math.sin(rate * time + order * TAU / 4)
+                size * peak * sum(_wave(tone * rate, time, order) for tone in self._tones)
                 for peak, rate in zip(self._peaks, self._rates, strict=True)
             )
             shaken.append((x + east + lift * up[0], y + north + lift * up[1], z + lift * up[2], yaw + turn))

@@ -52,6 +52,7 @@ class Identified(NamedTuple):
         lines = [f"identified from {self.seconds:.0f} s of flight: {', '.join(shown) or 'nothing'}"]
         if self.unidentified:
             lines.append(
-                f"this flight could not identify {', '.join(self.unidentified)}: the vehicle file's values stand, with wider margins"
+                f"this flight could not identify {', '.join(self.unidentified)}: "
+                "the vehicle file's values stand, with wider margins"
             )
         return lines

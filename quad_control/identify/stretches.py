@@ -1,4 +1,4 @@
-"""A flight's odometry and commands, cut into the evenly sampled stretches of free flight that a fit can use."""
+"""A flight's odometry and commands, cut into evenly sampled stretches of free flight for a fit."""
 
 from typing import NamedTuple
 
@@ -51,7 +51,7 @@ def stretches_of(odom: Samples, commands: Samples, gap: float = 0.0) -> list[Str
                 left -= span
     if not found:
         raise InputError(
-            f"no model can be fitted: the flight has no {SHORTEST:g} s in the air under a controller's commands"
+            f"no model can be fitted: the flight has no {SHORTEST:g} s in the air under a controller"
         )
     return found
 

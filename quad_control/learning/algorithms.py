@@ -15,7 +15,7 @@ BUILT_IN: dict[str, type] = {"cma": Cma, "rwr": RWR, "power": PoWER, "crkr": CrK
 
 
 class Algorithm(Protocol):
-    """It is made as `Class(size, rng)`. A candidate is `size` numbers: 0 is the starting policy, 1 a fair step."""
+    """Made as `Class(size, rng)`. Of a candidate's `size` numbers, 0 is the start and 1 a fair step."""
 
     def ask(self) -> np.ndarray:
         """The candidates to score next, a row for each."""

@@ -38,7 +38,7 @@ STRONGEST_WIND = 8.0  # m/s, unless the flight met more
 
 
 def strongest_wind(vehicle: Vehicle, model: Identified) -> float:
-    """At most what takes half of the vehicle's sideways push, which leaves room for the gusts and the path."""
+    """It takes under half of the vehicle's sideways push, which leaves room for gusts and the path."""
     frame = model.airframe
     if vehicle.takes_wrench:
         push = math.sqrt(max((4 * frame.rotor.max_thrust / frame.mass / 1.15) ** 2 - GRAVITY**2, 0.0))
@@ -57,7 +57,7 @@ def draw_flights(
     count: int,
     strain: float,
 ) -> list[Flight]:
-    """With no `strain` the vehicle is the model's. At 1 it is anywhere within the margins, and starts off the path."""
+    """With no `strain` the vehicle is the model's. At 1 it is within the margins, and off the path."""
     flights = []
     for speed in (np.arange(count) + 0.5) / count * strongest_wind(vehicle, model):
         wind = Wind("gusts", float(speed), rng.uniform(0.0, 360.0))
@@ -74,7 +74,7 @@ def draw_flights(
 
 
 def _leaning(frame: Airframe, wind: Wind) -> Quaternion:
-    """Into the mean wind, as at a hand-over in flight. The gusts, and all that is strained, strike at once."""
+    """Into the mean wind, as at a hand-over in flight. The gusts and the strains strike at once."""
     half = 0.5 * math.atan(wind.speed * frame.drag.linear / (frame.mass * GRAVITY))
     towards = math.radians(wind.direction)
     return (math.sin(half) * math.sin(towards), -math.sin(half) * math.cos(towards), 0.0, math.cos(half))

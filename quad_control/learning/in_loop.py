@@ -88,7 +88,8 @@ class InLoop(Lesson):
         search.record(np.array([earned * share]))
         search.save()
         self.outlet.say(
-            f"episode {search.episodes} of {search.plan.episodes}: reward {earned * share:.3f}, best {max(search.rewards):.3f}"
+            f"episode {search.episodes} of {search.plan.episodes}: "
+            f"reward {earned * share:.3f}, best {max(search.rewards):.3f}"
         )
         self._next()
 
@@ -114,7 +115,7 @@ class InLoop(Lesson):
         return (float(np.mean(rewards)), float(np.sqrt(np.mean(squares)))) if rewards else (0.0, None)
 
     def _label(self, until: int) -> None:
-        """Whether the plant is the ideal one is read from its flight, since its parameters are not ours to see."""
+        """The flight shows whether the plant is the ideal one: its parameters are not ours to see."""
         with suppress(InputError):
             learned_for = label(self.pupil.vehicle, self.identified(until).airframe, in_loop=True)
             self._search.plan = self._search.plan._replace(learned_for=learned_for)

@@ -91,7 +91,7 @@ def learn_on_model(
         "search_s": time.monotonic() - began,
         "model": model.summary(),
     }
-    warning = f"do not fly this policy on a real vehicle: it crashed in {crashes} of {result['test_flights']} test flights"
+    warning = f"do not fly this policy on a real vehicle: it crashed in {crashes} of its test flights"
     details = search.details() | {"after": policy.changes(finalists[winner])}
     return Learned(
         policy.gains(finalists[winner]),

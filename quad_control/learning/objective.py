@@ -18,7 +18,7 @@ from quad_control.trajectory.route import plan
 FLIGHT, SETTLED = 12.0, 4.0  # s of the figure 8, and from when they count
 CRASH = 10.0  # m of error that a crash counts as
 HALVING = 0.1  # m of cost at which the reward is half the paper's ceiling
-# The step in a command, each tick, that is cheap: a share of a rotor's thrust in a hover, and of a full stick.
+# The step in a command, each tick, that is cheap: a share of a rotor's hover thrust, and of a full stick.
 WRENCH_JITTER, STICK_JITTER = 0.05, 0.03
 EFFORT, EXCESS = 0.1, 4.0  # the powers of jitter in the cost, below that step and above it
 

@@ -40,7 +40,7 @@ def plan_in_loop(settings: LearnerSettings, seed: int, pupil: Pupil) -> Checkpoi
 
 
 def plan_on_model(settings: LearnerSettings, seed: int, pupil: Pupil, model: Identified) -> Checkpoint:
-    """Constant gains start from our defaults for the model. The paper's policies add to the gains that flew."""
+    """Constant gains start from our defaults for the model. The paper's policies build on those that flew."""
     start = pupil.flown if settings.policy == "mass" else pupil.default(model.airframe)
     if settings.policy == "schedule":
         start = pupil.flown._replace(model=start.model)
@@ -55,7 +55,7 @@ def plan_resumed(settings: LearnerSettings, pupil: Pupil) -> Checkpoint:
         pupil.own.name if pupil.own else ""
     ):
         raise InputError(
-            f"{settings.resume}: was learned for {plan.controller or 'backstepping'}, {plan.learned_for}, not for this flight"
+            f"{settings.resume}: was learned for {plan.controller or 'backstepping'} with {plan.learned_for}"
         )
     return plan._replace(episodes=max(settings.episodes or plan.episodes, len(plan.rewards) - 1))
 

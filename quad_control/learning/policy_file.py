@@ -71,6 +71,12 @@ def is_for(learned_for: str, vehicle: Vehicle) -> bool:
     return learned_for.startswith(_vehicle(vehicle))
 
 
+def check_command(learned_for: str, vehicle: Vehicle) -> None:
+    """This can come before the gains are read, whose names depend on the command."""
+    if (match := _LABEL.fullmatch(learned_for)) and match[1] != _command(vehicle):
+        raise InputError(f"this policy was learned for {match[1]}, and this flight uses {_command(vehicle)}")
+
+
 def check_learned_for(
     settings: BacksteppingSettings | StickSettings, vehicle: Vehicle, plant_airframe: Airframe | None
 ) -> None:
@@ -79,7 +85,8 @@ def check_learned_for(
         return
     if not (match := _LABEL.fullmatch(settings.learned_for)):
         raise InputError(f"learned_for is '{settings.learned_for}', which no learner wrote")
-    command, mass, arm, thrust, plant, in_loop = match.groups()
+    check_command(settings.learned_for, vehicle)
+    _, mass, arm, thrust, plant, in_loop = match.groups()
     frame, gains = vehicle.airframe, settings.gains
     # The vehicle's file may since have been corrected to the mass that the learner found.
     masses = [float(mass), *([gains.model.mass] if isinstance(gains, Backstepping) else [])]
@@ -88,9 +95,7 @@ def check_learned_for(
         and math.isclose(frame.rotor.arm, float(arm), rel_tol=0.02)
         and math.isclose(frame.rotor.max_thrust, float(thrust), rel_tol=0.02)
     )
-    if command != _command(vehicle):
-        why = f"{command}, and this flight uses {_command(vehicle)}"
-    elif not same_vehicle:
+    if not same_vehicle:
         why = f"another vehicle ({mass} kg, {arm} m arms, {thrust} N rotors)"
     elif plant != _plant(vehicle, plant_airframe):
         why = f"the {plant} plant model, and this plant is {_plant(vehicle, plant_airframe)}"

@@ -40,7 +40,7 @@ def race(
     every: int,
     progress: Callable[[int], object] = lambda episodes: None,
 ) -> dict[str, Curves]:
-    """`entrants` are algorithms with a `mean`, one for each seed. All must ask for as many candidates at once."""
+    """`entrants` are algorithms with a `mean`, one for each seed. All ask for equally many candidates."""
     algorithms = [algorithm for seeds in entrants.values() for algorithm in seeds]
     flight = flight._replace(gains=policy.start)
     judged = [

@@ -38,7 +38,7 @@ def search_figures(result: Mapping[str, Any], details: Mapping[str, Any]) -> lis
         Line("best so far", details["episode"], details["best"], "steps"),
     ]
     caption = (
-        "The reward charges for error, effort and crashes on the model. Harder flights join as the search goes."
+        "The reward charges for error, effort and crashes on the model. Harder flights join as it goes."
         if model
         else "The first paper's reward, from odom and the reference."
     )
