@@ -139,7 +139,7 @@ def rollouts():
 
 
 def emulator():
-    """In real time, with motion capture, at the outdoor tilt limit, which the figure 8 needs at full speed."""
+    """In real time, with motion capture, at the outdoor tilt limit that the figure 8 needs."""
     plant = ["plant.mocap=true", "plant.euler_angle_max=0.35", "wind.speed=1.5"]
     with tempfile.NamedTemporaryFile("w", suffix=".yaml") as gains:
         gains.write(through_the_nodes("tune", plant="emulator", wind="gusts", seed=99, set=plant)["gains"])

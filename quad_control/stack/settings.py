@@ -8,7 +8,7 @@ from quad_control.core.errors import InputError
 from quad_control.core.events import parse_events
 from quad_control.core.files import FORMAT_VERSION
 from quad_control.core.parameters import INLINE, Spec, describe, updated, values
-from quad_control.learning.policy_file import default_backstepping_settings
+from quad_control.learning.policy_file import check_command, default_backstepping_settings
 from quad_control.learning.settings import LearnerSettings, check_learner
 from quad_control.mission.mission import MissionSettings
 from quad_control.safety.supervisor import Safety
@@ -83,6 +83,8 @@ def configure(node: str, session: Session, changes: Mapping[str, Any]) -> Settin
 def changed(settings: Settings, changes: Mapping[str, Any], *, running: bool = False) -> Settings:
     changes = {name.lower(): value for name, value in changes.items()}
     common = {name: changes.pop(name) for name in Common._fields if name in changes}
+    if "learned_for" in changes:  # or another command's policy would only show as unknown names
+        check_command(str(changes["learned_for"]), settings.session.known_vehicle)
     own = updated(settings.own, changes)
     own = updated(own, _implied(own, changes))
     _check(own, settings.session)

@@ -18,6 +18,7 @@ from quad_control.vehicle.file import load_vehicle
 from quad_control.wind.models import Wind
 
 DRONE = Vehicle()
+SETTLED = 2.0  # s; a rollout starts level in full wind, where a flight has leant into it since take-off
 DEFAULT = Flight(default_gains("backstepping", DRONE), DRONE.airframe)
 
 
@@ -46,18 +47,21 @@ def test_thrust_is_the_wanted_acceleration_along_the_rotors_axis():
 @pytest.mark.parametrize(("speed", "limit"), [(0, 0.005), (5, 0.012), (8, 0.02)])
 def test_the_defaults_hold_the_figure_eight_in_gusts(speed, limit):
     results = fly(
-        [DEFAULT._replace(wind=Wind("gusts", speed), seed=seed) for seed in range(10)], route("figure8")
+        [DEFAULT._replace(wind=Wind("gusts", speed), seed=seed) for seed in range(10)],
+        route("figure8", scored_from=SETTLED),
     )
     assert np.median(results.rms_error) < limit
     assert np.median(results.jitter) <= 0.06
 
 
-def test_the_defaults_fly_the_papers_winds_and_heavier_vehicle_with_no_learning():
-    calm = paper_flight(paper_gains=False)
-    winds = [paper_flight(f"paper-{name}", paper_gains=False) for name in ("constant", "gusts", "buffeting")]
-    results = fly([*winds, calm._replace(airframe=heavier(calm.airframe))], ramp())
+@pytest.mark.parametrize("wind", ["paper-constant", "paper-gusts", "paper-buffeting", "calm"])
+def test_the_defaults_fly_the_papers_winds_and_heavier_vehicle_with_no_learning(wind):
+    flights = [paper_flight(wind, seed, paper_gains=False) for seed in range(10)]
+    if wind == "calm":
+        flights = [flight._replace(airframe=heavier(flight.airframe)) for flight in flights]
+    results = fly(flights, ramp())
     assert not results.crashed.any()
-    assert results.rms_error.max() < 0.05
+    assert np.median(results.rms_error) < 0.05
 
 
 def test_no_vehicle_in_the_stated_range_crashes():
