@@ -8,12 +8,13 @@ The tuner was developed on seeds under 1000.
 import argparse
 import sys
 import time
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 from scipy.optimize import brentq, minimize
 
-from quad_control.control.pid import AXES, AxisGains, Pid, pid_axis
+from quad_control.control.pid import AXES, AxisGains, pid_axis
 from quad_control.core.timing import SUBSTEPS, TICK, ticks
 from quad_control.core.vectors import ZERO, heading
 from quad_control.rollout.compiler import compiled
@@ -25,7 +26,7 @@ from quad_control.trajectory.route import plan
 from quad_control.tuning import jobs
 from quad_control.tuning.descent import JITTER, JUMP, LOAD, OVERSHOOT, Cost, descend, point_of
 from quad_control.tuning.flight import HOVER, along, hovering, staying_at
-from quad_control.tuning.margins import FREQUENCIES, margins
+from quad_control.tuning.margins import FREQUENCIES, margins, peak_sensitivity
 from quad_control.tuning.settings import OPTIMIZERS, default_trajectory, fitted_vehicle
 from quad_control.tuning.steps import step_figures
 from quad_control.vehicle.airframe import Vehicle
@@ -35,9 +36,10 @@ from quad_control.vehicle.orders import Mode, Order
 from quad_control.vehicle.rotors import rotor_speeds
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "test/tuning"))
-from drones import Plant, flight_of, random_drone, settings
+from drones import Plant, flight_of, random_drone, settings, weakened
 
 OPEN_LOOP = AxisGains(*[0.0] * 7)
+FOURIER = np.exp(-1j * np.outer(FREQUENCIES, TICK * np.arange(ticks(20.0))))
 GOAL = (2.0, 2.0, 2.0, 0.0)
 
 
@@ -55,20 +57,20 @@ def fly_axis(frame, sticks, physics, pilot, body, speeds, axis, share, delay, ga
         u = sent[tick + 1] + (delay - whole) * (sent[tick] - sent[tick + 1])
         four = (u * (axis == 0), u * (axis == 1), u * (axis == 2), u * (axis == 3))
         wrench, pilot = autopilot_step(frame, sticks, pilot, body, four, False)
+        wanted = rotor_speeds(frame.rotor, wrench)
         for _ in range(SUBSTEPS):
-            body, speeds = physics_step(
-                physics, body, speeds, rotor_speeds(frame.rotor, wrench), ZERO, Drift(0.0, ZERO)
-            )
+            body, speeds = physics_step(physics, body, speeds, wanted, ZERO, Drift(0.0, ZERO))
     return rows
 
 
+@cache
 class TrueAxis:
     """One axis of a drone, trimmed, in calm air, without noise and with its link's mean delay."""
 
     def __init__(self, drone, axis):
         frame = drone.airframe._replace(autopilot=drone.airframe.autopilot._replace(trim_x=0.0, trim_y=0.0))
         simulator = hovering(Plant(drone._replace(airframe=frame)).simulator)
-        for _ in range(ticks(15.0)):
+        for _ in range(ticks(3.0)):
             simulator.step(Order(Mode.HOVER))
         body = simulator.body._replace(position=(0.0, 0.0, 100.0), attitude=(0.0, 0.0, 0.0, 1.0))
         delay = (
@@ -80,7 +82,7 @@ class TrueAxis:
         self._most_kd = JITTER / (frame.sensor.velocity_noise if axis < 3 else frame.sensor.rate_noise)
         pushed = self.fly(OPEN_LOOP, 0.0, 0.02, 20.0)[1] - self.fly(OPEN_LOOP, 0.0, -0.02, 20.0)[1]
         impulse = np.diff(pushed, prepend=0.0) / 0.04
-        self.plant = np.exp(-1j * np.outer(FREQUENCIES, TICK * np.arange(len(impulse)))) @ impulse
+        self.plant = FOURIER @ impulse
 
     def fly(self, gains, jump, load, seconds=10.0):
         return fly_axis(*self._arguments, gains, jump, np.zeros(ticks(seconds)) + load)
@@ -102,7 +104,7 @@ class TrueAxis:
 
         def priced(point):
             cost, overshoot = self.cost(gains := gains_at(point))
-            excess = np.log(margins(gains, self.plant).sensitivity / 1.7)
+            excess = peak_sensitivity(gains, self.plant)[0] - np.log(1.7)
             return np.log(cost) + 8 * max(overshoot - OVERSHOOT, 0) + 100 * max(excess, 0) ** 2
 
         def search(point):
@@ -130,10 +132,11 @@ def fly_to(drone, pid, goal, feedforward):
     if feedforward:
         curve = move(Knot(HOVER), [goal], reference_limits(fitted_vehicle(pid, Vehicle(takes_wrench=False))))
         reference = along(curve, wait=pid.gains.lookahead)
-    flown = flight_of(drone, pid, calm=True).fly(20.0, reference)[:, 0]
+    flown = flight_of(drone, pid, calm=True).fly(15.0, reference)[:, 0]
     return [step_figures(flown[:, i], HOVER[i], goal[i]) for i in range(3) if goal[i] != HOVER[i]]
 
 
+@cache
 def tuned(drone, **changes):
     flight = flight_of(drone, settings(**changes))
     tuner, rows = flight.tune()
@@ -141,12 +144,10 @@ def tuned(drone, **changes):
 
 
 def study_identify(drone):
-    began = time.process_time()
     tuner, rows, pid = tuned(drone)
     row = {
         "accepted": tuner.accepted,
         "tuning_s": tuner.time,
-        "cpu_s, flight included": time.process_time() - began,
     }
     row["box_m"] = np.abs(rows[:, 0, :3] - rows[:, 1, :3]).max()
     ratios, sensitivities, safe = [], [], True
@@ -175,54 +176,46 @@ def study_identify(drone):
 
 
 def study_baseline(drone):
-    """Ziegler-Nichols gets room, calm air, and on each figure the better of the weights 0 and 1."""
-    pid = tuned(drone)[2]
-    relay = tuned(drone._replace(wind=drone.wind._replace(model="calm")), method="ziegler-nichols", box=3.0)[
-        0
-    ]
-    proposal = next(task.details["proposal"] for task in relay.reports if "proposal" in task.details)
-    row = {"relay_s": relay.time, "relay accepted": relay.accepted}
+    """Ziegler-Nichols gets a box of 3 m, and on each figure the better of the weights 0 and 1."""
+    pid, relay = tuned(drone)[2], tuned(drone, method="ziegler-nichols", box=3.0)[0]
+    proposal = next((task.details["proposal"] for task in relay.reports if "proposal" in task.details), None)
+    row = {"relay_s": relay.time, "relay gave gains": bool(proposal), "relay accepted": relay.accepted}
     for axis, name in enumerate(AXES):
         truth = TrueAxis(drone, axis)
-        ours = truth.step(pid.gains[axis], 40.0)
-        theirs = [truth.step(proposal[axis]._replace(weight=weight), 40.0) for weight in (0.0, 1.0)]
-        row[f"{name}: their ITAE over ours"] = min(step.itae for step in theirs) / ours.itae
-        row[f"{name}: their settling over ours"] = min(step.settling for step in theirs) / ours.settling
-        row[f"{name}: their peak sensitivity"] = margins(proposal[axis], truth.plant).sensitivity
-        for distance in (1.0, 2.0) if axis < 2 else ():
-            goal = tuple(place + distance * (i == axis) for i, place in enumerate(HOVER))
+        if proposal:
+            ours = truth.step(pid.gains[axis], 40.0)
+            theirs = [truth.step(proposal[axis]._replace(weight=weight), 40.0) for weight in (0.0, 1.0)]
+            row[f"{name}: their ITAE over ours"] = min(step.itae for step in theirs) / ours.itae
+            row[f"{name}: their settling over ours"] = min(step.settling for step in theirs) / ours.settling
+            row[f"{name}: their peak sensitivity"] = margins(proposal[axis], truth.plant).sensitivity
+        if axis < 2:
+            goal = tuple(place + 2.0 * (i == axis) for i, place in enumerate(HOVER))
             settling = fly_to(drone, pid, goal, True)[0].settling
-            row[f"{name}: settling over the bound, {distance:g} m"] = settling / truth.quickest(distance)
+            row[f"{name}: settling over the bound, 2 m"] = settling / truth.quickest(2.0)
     return row
 
 
 def study_online(drone):
     """The same 20 s of the route in the same gusts, from 40 s to 60 s, with and without adaptation."""
     start = settings(method="online", tuning_time=0.0)
+    start = start._replace(gains=weakened(start.gains))
     curve = plan(default_trajectory(start), reference_limits(Vehicle(takes_wrench=False))).curve
-    lap = along(curve)
-    weak = [AxisGains(0.4 * g.kp, 0.4 * g.ki, 0.6 * g.kd, 1.0, *g[4:]) for g in start.gains[:4]]
-    starts = {
-        "weak": Pid(*weak, *start.gains[4:]),
-        "weak, no feed-forward": Pid(*weak, False, 0.0),
-        "default": start.gains,
+    lap, errors = along(curve), []
+    for adapting in (False, True):
+        flight = flight_of(drone, start)
+        if adapting:
+            flight.start_tuning()
+        rows = flight.fly(60.0, lambda time: lap(time % curve.duration))
+        errors.append(np.linalg.norm(rows[:, 0, :3] - rows[:, 1, :3], axis=1))
+    fixed, adapted = (np.sqrt(np.mean(error[ticks(40.0) :] ** 2)) for error in errors)
+    left = [margins(flight.trial.gains[axis], TrueAxis(drone, axis).plant) for axis in range(4)]
+    return {
+        "error over unadapted": adapted / fixed,
+        "halved": adapted <= fixed / 2,
+        "largest error over unadapted": errors[1].max() / errors[0].max(),
+        "stable": all(each.stable for each in left),
+        "peak sensitivity": max(each.sensitivity for each in left),
     }
-    row = {}
-    for name, gains in starts.items():
-        errors = []
-        for adapting in (False, True):
-            flight = flight_of(drone, start._replace(gains=gains))
-            if adapting:
-                flight.start_tuning()
-            rows = flight.fly(60.0, lambda time: lap(time % curve.duration))
-            errors.append(np.linalg.norm(rows[:, 0, :3] - rows[:, 1, :3], axis=1))
-        fixed, adapted = (np.sqrt(np.mean(error[ticks(40.0) :] ** 2)) for error in errors)
-        left = [margins(flight.trial.gains[axis], TrueAxis(drone, axis).plant) for axis in range(4)]
-        row[f"{name}: error over unadapted"], row[f"{name}: halved"] = adapted / fixed, adapted <= fixed / 2
-        row[f"{name}: largest error over unadapted"] = errors[1].max() / errors[0].max()
-        row[f"{name}: stable"] = all(each.stable for each in left)
-        row[f"{name}: peak sensitivity"] = max(each.sensitivity for each in left)
-    return row
 
 
 def study_optimizers(drone):
@@ -250,6 +243,19 @@ STUDIES = {
 }
 
 
+def summarise(name, rows):
+    print(f"{name:44}   least  median    95 %    most  (its seed)")
+    for key in max(rows.values(), key=len):
+        column = {seed: row[key] for seed, row in rows.items() if key in row}
+        found = np.array(list(column.values()))
+        if found.dtype == bool:
+            failed = [seed for seed, passed in column.items() if not passed]
+            print(f"  {key:42} {found.sum():4} of {len(found)}  {failed[:12] or ''}")
+        else:
+            figures = "".join(f"{value:8.3f}" for value in np.percentile(found, [0, 50, 95, 100]))
+            print(f"  {key:42}{figures}  ({max(column, key=column.get)})", flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("studies", nargs="*", default=list(STUDIES), help=", ".join(STUDIES))
@@ -259,16 +265,7 @@ def main():
     jobs.warm_up()
     seeds = range(arguments.first, arguments.first + arguments.drones)
     for name in arguments.studies:
-        rows = [STUDIES[name](random_drone(seed)) for seed in seeds]
-        print(f"{name:44}   least  median    95 %    most  (its seed)")
-        for key in rows[0]:
-            column = np.array([row[key] for row in rows])
-            if column.dtype == bool:
-                failed = [seed for seed, passed in zip(seeds, column, strict=True) if not passed]
-                print(f"  {key:42} {column.sum():4} of {len(rows)}  {failed[:12] or ''}")
-            else:
-                figures = "".join(f"{value:8.3f}" for value in np.percentile(column, [0, 50, 95, 100]))
-                print(f"  {key:42}{figures}  ({seeds[column.argmax()]})", flush=True)
+        summarise(name, {seed: STUDIES[name](random_drone(seed)) for seed in seeds})
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ STEP = 0.02  # s; faster data is averaged down to it
 RUN_IN = 0.4  # s at the start, which commands from before the data still act on
 CORNER = {False: 7.0, True: 2.5}  # rad/s, of the Kalman filter; an axis that takes a rate feels less wind
 FASTEST = 7.5  # rad/s; above it the rotors' own dynamics would pull the fit away from where a loop works
+CRITICAL = 4.0  # rad/s; the most at which `doubt` is taken
 GROUPS = (slice(0, 2), slice(2, 3), slice(3, 4))  # x and y share the wind, which does not turn with them
 
 # The unknowns of an axis are the logarithms of gain, lag, drag, delay and shape.
@@ -183,7 +184,7 @@ class _Axes:
         explained, second = self.explained(error), round(1 / self.step)
         fits = []
         for i, model in enumerate(self._models(unknowns)):
-            critical = np.array([min(1 / (model.delay + model.lag / 2), FASTEST)])
+            critical = np.array([min(1 / (model.delay + model.lag / 2), CRITICAL)])
             responses = np.concatenate([velocity_response(models[i], critical) for models in nudged])
             slopes = (responses / velocity_response(model, critical) - 1) / nudge
             doubt = math.sqrt((slopes.conj() @ covariance @ slopes).real)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from quad_control.control.pid import AxisModels, Pid
 
 VERIFY = 3.0  # s
-KICK, KICK_EDGES = 0.2, (0.0, 0.6, 1.2)  # share of full stick; s at which it starts, turns and ends
+KICK, KICK_EDGES = 0.15, (0.0, 0.6, 1.2)  # share of full stick; s at which it starts, turns and ends
 
 
 def kick(time: float) -> float:

@@ -14,7 +14,7 @@ SWEEP = 9.5  # s
 BANDS = ((0.22, 1.5), (1.4, 0.2), (0.17, 1.7), (2.0, 0.45))
 PUSH, RELAY_PUSH = 1.7, 0.9  # m/s² on an axis that takes a tilt
 SQUARENESS = 2.0  # sharper edges would saturate the rotors
-RATES = (0.6, 0.6, 0.7, 0.6)  # m/s or rad/s on one that takes a rate
+RATES = (0.6, 0.6, 0.7, 0.5)  # m/s or rad/s on one that takes a rate
 MOST = 0.7  # share of full stick
 FORESIGHT = 0.5  # s; a swing is judged by its speed too
 FULL, SILENT = 0.35, 0.6  # shares of the room, between which the sweep dies away
@@ -36,6 +36,10 @@ class Experiment(ABC):
     def proposal(self, before: Pid) -> list[AxisGains] | None:
         """Gains of its own; None leaves them to the descent."""
         return None
+
+
+def swing(error: float, rate: float) -> float:
+    return math.hypot(error, FORESIGHT * rate)
 
 
 def _strengths(models: Sequence[AxisModel], push: float) -> list[float]:
@@ -64,8 +68,7 @@ class Sweep(Experiment):
         ):
             growth = math.log(last / first) / self.duration
             wave = math.cos(TAU * first * math.expm1(growth * time) / growth)
-            swing = math.hypot(error, FORESIGHT * rate) / room
-            strength *= clip((SILENT - swing) / (SILENT - FULL), 0.0, 1.0)
+            strength *= clip((SILENT - swing(error, rate) / room) / (SILENT - FULL), 0.0, 1.0)
             commands.append(command + strength * clip(SQUARENESS * wave, -1.0, 1.0))
         return commands
 

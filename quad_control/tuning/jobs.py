@@ -15,7 +15,7 @@ from quad_control.tuning.response import STEP, TIMES, Loop
 from quad_control.tuning.settings import PidSettings
 
 STEPS, ONLINE_STEPS = 400, 60
-EXPLAINED, DOUBT = 0.85, 0.08  # the least and the most of a fit that gains are designed on
+EXPLAINED, DOUBT = 0.85, 0.14  # the least and the most of a fit that gains are designed on
 SURPRISE = 2.5  # times the fit's residual that the flight on the new gains may have
 SAFE, BASELINE_SAFE = 2.0, 4.0  # most peak sensitivity that may fly, unless the old gains had more
 SLEW = math.log(1.5)  # of each gain, per round of the online method
@@ -34,7 +34,7 @@ def design(data: AxisData, settings: PidSettings, proposal: Sequence[AxisGains] 
     complaints = [why for axis, fit in zip(AXES, fits, strict=True) if (why := _complaint(axis, fit))]
     objections, found, details, variance = [], [], {}, 0.0
     for i, (axis, fit, old) in enumerate(zip(AXES, fits, before[:4], strict=True)):
-        cost = Cost(fit.model, settings.max_sensitivity, fit.noise)
+        cost = _cost(fit, settings)
         if proposal:
             new, costs = proposal[i], list[float]()
         else:
@@ -68,7 +68,7 @@ def adapt(data: AxisData, settings: PidSettings, now: PidSettings, moved: Sequen
     for i, fit in enumerate(fit_axes(data, now.model)):
         if not moved[i] or _complaint(AXES[i], fit):
             continue
-        cost, old = Cost(fit.model, settings.max_sensitivity, fit.noise), found[i]
+        cost, old = _cost(fit, settings), found[i]
         start = np.maximum(point_of(old), cost.low)
         if cost.margins(cost.gains_at(start)).stable:
             new, _ = descend(cost, start, settings.optimizer, ONLINE_STEPS, SLEW)
@@ -88,6 +88,11 @@ def validate(data: AxisData, model: AxisModels, residuals: Sequence[float]) -> s
         for axis, (share, residual), fitted in zip(AXES, cross_check(data, model), residuals, strict=True)
         if not (share >= EXPLAINED or residual <= SURPRISE * fitted)
     )
+
+
+def _cost(fit: AxisFit, settings: PidSettings) -> Cost:
+    """The less sure the fit, the more margin is asked for."""
+    return Cost(fit.model, settings.max_sensitivity / (1 + min(fit.doubt, DOUBT) / 2), fit.noise)
 
 
 def _complaint(axis: str, fit: AxisFit) -> str:

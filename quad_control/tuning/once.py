@@ -10,9 +10,9 @@ from quad_control.core.errors import InputError
 from quad_control.core.parameters import updated, values
 from quad_control.core.scalar import clip
 from quad_control.core.timing import SECOND
-from quad_control.core.vectors import Vec4
+from quad_control.core.vectors import ZERO4, Vec4
 from quad_control.tuning.design import VERIFY, Design, kick
-from quad_control.tuning.experiments import Experiment, Relay, Sweep
+from quad_control.tuning.experiments import Experiment, Relay, Sweep, swing
 from quad_control.tuning.paper import PaperRule
 from quad_control.tuning.settings import PidSettings
 from quad_control.tuning.tuner import LOWEST, Tick, Tuner
@@ -32,22 +32,26 @@ class Once(Tuner):
     def __init__(self, settings: PidSettings, trial: Trial, jobs: Jobs) -> None:
         super().__init__(settings, trial, jobs)
         self._experiment: Experiment | None = None
-        self._since = self._distance = 0.0  # when the phase began; m from the reference
+        self._since = self._swing = 0.0  # when the phase began; m that it is swinging by
         self._hover: deque[tuple[int, Vec4]] = deque()  # the commands of the calm spell so far
         self._waiting_since: int | None = None
-        self._longer, self._head_start = list(LONGER), 0.0
+        self._longer, self._head_start = list(LONGER), ZERO4
         self._design: Design | None = None
 
     def _step(self, tick: Tick) -> Vec4:
-        errors = tick.errors()[0]
-        self._distance = math.hypot(*errors[:3])
+        errors, rates = tick.errors()
+        self._swing = swing(math.hypot(*errors[:3]), math.hypot(*rates[:3]))
         if self._began is None:
             self._wait(tick)
         elif self._design:
             return self._verify(tick)
         elif self._experiment:
-            rooms = zip(AXES[:3], errors, self._room(tick), strict=False)
-            if strayed := [axis for axis, error, room in rooms if not abs(error) <= room + self._head_start]:
+            rooms = zip(AXES[:3], errors, self._room(tick), self._head_start, strict=False)
+            if tick.sensed.position[2] < LOWEST:
+                self.stop("the vehicle came too near the ground")
+            elif strayed := [
+                axis for axis, error, room, start in rooms if not abs(error) <= room + abs(start)
+            ]:
                 self.stop(f"{strayed[0]} left the box; in wind, or for a slow vehicle, raise pid.box")
             elif self._experiment.over(self.time - self._since):
                 self._start_design(self._experiment)
@@ -68,7 +72,7 @@ class Once(Tuner):
         settings, (errors, rates) = self.settings, tick.errors()
         if settings.method == "paper":
             if tick.now.position[2] > 3 * LOWEST:  # it learns from the error, so it does not wait for calm
-                self._head_start = self._distance
+                self._head_start = errors
                 self._begin(PaperRule(self.gains, settings.optimizer, settings.tuning_time))
             return
         self._waiting_since = tick.stamp if self._waiting_since is None else self._waiting_since
@@ -120,7 +124,7 @@ class Once(Tuner):
         except InputError as error:
             return self.stop(f"the result is out of bounds: {error}")
         self._design, self._since = design, self.time
-        self.trial.begin(design.gains, VERIFY, LEEWAY * design.expected_error + SLACK + self._distance / 2)
+        self.trial.begin(design.gains, VERIFY, LEEWAY * design.expected_error + SLACK + self._swing)
         self.trial.held = True
         return self._enter("fading")
 

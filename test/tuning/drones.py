@@ -4,6 +4,7 @@ import math
 import random
 from typing import NamedTuple
 
+from quad_control.control.pid import AxisGains, Pid
 from quad_control.core.timing import TICK
 from quad_control.core.vectors import ZERO, Vec3
 from quad_control.sim.simulator import Simulator
@@ -78,6 +79,13 @@ class Plant:
 
 def settings(**changes: object) -> PidSettings:
     return default_pid_settings(Vehicle(), tune=True)._replace(**changes)
+
+
+def weakened(gains: Pid) -> Pid:
+    """Poor gains, as a wary user might guess them: soft, with no feed-forward terms."""
+    return Pid(
+        *(AxisGains(0.4 * g.kp, 0.4 * g.ki, 0.6 * g.kd, 1.0, 0.0, 0.0, 0.0) for g in gains[:4]), True, 0.0
+    )
 
 
 def flight_of(drone: Drone, pid: PidSettings | None = None, *, calm: bool = False) -> Flight:
