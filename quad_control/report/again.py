@@ -15,6 +15,7 @@ def commands(flight: Flight) -> str:
         return "# This bag was not written by the recorder, so it does not say how the flight was started."
     saved = flight.log.path.absolute().with_name("params.yaml")
     words = ["quad", stack["task"]]
+    stack = stack | {"controller": flight.controller}
     for name in ("plant", "controller", "vehicle", "seed", "ip"):
         words += [f"--{name}", str(stack[name])] * (stack[name] != "")
     words += ["--command", "cmd_vel"] * (not stack["wrench"])

@@ -91,6 +91,12 @@ class Flight:
         return self._began + np.rint(seconds * SECOND).astype(np.int64)
 
     @property
+    def controller(self) -> str:
+        """As --controller names it; empty in a bag."""
+        stack = self.log.facts.get("stack", {})
+        return str(stack.get("controller_class") or stack.get("controller", ""))
+
+    @property
     def time_scale(self) -> float:
         return self.progress[-1].time_scale if self.progress else 1.0
 

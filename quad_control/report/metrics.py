@@ -23,7 +23,7 @@ def conditions_of(flight: Flight) -> dict[str, Any]:
     found = {
         "outcome": ": ".join(filter(None, flight.outcome)),
         "trajectory": PurePath(mission.get("trajectory", "")).name,
-        "controller": PurePath(stack.get("controller", "")).name,
+        "controller": PurePath(flight.controller).name,
         "vehicle": PurePath(stack.get("vehicle", "")).name,
         "plant": stack.get("plant"),
         "wind": air,

@@ -37,6 +37,8 @@ HELD = {
     ),
     "mass_estimate": ("estimated_", ["mass_kg"]),
 }
+# What an observer publishes as a constant where it cannot see it, as through cmd_vel.
+UNOBSERVED = [f"estimated_{name}" for name in ("wind_z_mps", "force_z_n", "mass_kg", *WRENCH[3:])]
 
 
 def signals_of(flight: Flight) -> Signals:
@@ -81,6 +83,9 @@ def signals_of(flight: Flight) -> Signals:
     for topic, (prefix, columns) in HELD.items():
         if topic in series:
             add(prefix, columns, series[topic], held=True)
+    for name in UNOBSERVED:
+        if name in found and np.nanmin(found[name].values) == np.nanmax(found[name].values):
+            del found[name]
     add("battery_", ["percent"], flight.battery)
     return found
 

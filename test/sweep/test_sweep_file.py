@@ -82,6 +82,8 @@ def test_the_example_is_valid():
         ("pid.x.kp: [1, 2]", "no pid controller"),
         ("wind.events: 1 speed=5", "plant: gazebo"),
         ("controller: pid\npid.autotune: true", "plant: gazebo"),
+        ("wind: [calm, gusts]\nwind.speed: [1, 2]", "calm air has no speed"),
+        ("wind.direction: [0, 90]", "no effect in calm air"),
         ("plant.fence_radius: 1", "fence_radius"),
         ("contestants: {a: {mass: 1}}", "all contestants share"),
         ("contestants: {a: {controller: pid, pid.x.kp: 1}}\npid.x.kp: [1, 2]", "sets it too"),

@@ -1,1 +1,5 @@
-"""Many flights over a grid or a random sample: `file` reads it, `plan` makes jobs, `executors` run them."""
+"""Many flights over a grid or a random sample.
+
+`file` reads a sweep, `entries` checks its flights, `plan` makes `jobs` of them, `executors` run those,
+`journal` keeps the outcomes, and `summary` presents them.
+"""

@@ -49,7 +49,12 @@ def on_cores(jobs: list[Job], cores: int | None = None) -> Done:
 
 def _on(executor: Executor, jobs: list[Job]) -> Done:
     try:
-        futures = {executor.submit(type(job).fly, job): job for job in jobs}  # type: ignore[arg-type]
+        # Workers start here, and inherit the mask: Ctrl-C then cannot catch one that is still importing.
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        try:
+            futures = {executor.submit(type(job).fly, job): job for job in jobs}  # type: ignore[arg-type]
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
         for future in as_completed(futures):
             yield futures.pop(future), future.result()
     finally:
@@ -59,6 +64,7 @@ def _on(executor: Executor, jobs: list[Job]) -> Done:
 def _serve_parent() -> None:
     """Ctrl-C is the parent's to deal with, and a worker ends when the parent does."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])  # a full flight lands on it
 
     def watch(parent: Any) -> None:
         parent.join()
