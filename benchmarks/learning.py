@@ -45,7 +45,7 @@ def gusts(speed, seed):
 def identify(folder, seeds=3):
     """The learner's own flight, with its shake, in gusts of 5 m/s. One episode, since only the fit counts."""
     truth = WRONG | dict(zip(INERTIAS, (0.004, 0.0045, 0.008), strict=True))
-    for seed in range(seeds):
+    for seed in range(int(seeds)):
         model = quad(folder / str(seed), "learn", "--episodes", 1, *gusts(5, seed), plant=truth)["model"]
         errors = {name: 100 * (model["identified"][name]["value"] / truth[name] - 1) for name in truth}
         print(f"seed {seed}:", ", ".join(f"{name} {error:+.2f} %" for name, error in errors.items()))
@@ -69,7 +69,7 @@ def transfer(folder, policies=5):
     print(f"from an unshaken flight: mass {100 * (model.airframe.mass / WRONG['mass'] - 1):+.2f} %")
     circle = Reference.of(plan("circle", reference_limits(DRONE)).curve, 2.0)
     truth, contestants = updated(DRONE.airframe, WRONG), {"default": DEFAULT}
-    for seed in range(policies):
+    for seed in range(int(policies)):
         began = time.monotonic()
         learned = quad(folder / f"policy-{seed}", "learn", "--from-log", log, "--seed", seed)
         print(f"policy {seed}: {time.monotonic() - began:.1f} s, the search {learned['search_s']:.1f} s")
@@ -91,7 +91,7 @@ def transfer(folder, policies=5):
         print(f"{name}, in Gazebo: {flown['outcome']}, {1000 * flown['rms_error_m']:.1f} mm")
 
 
-def in_loop(folder, algorithm="crkr", policy="mass", episodes=40):
+def in_loop(folder, algorithm="cma", policy="gains", episodes=40):
     """Scenario 1. The paper has no ground, so its ramp starts 10 m up."""
     ramp = folder / "ramp.csv"
     ramp.write_text("t,x,y,z\n" + "".join(f"{t},{t},{t},{10 + t}\n" for t in np.arange(201) / 10))

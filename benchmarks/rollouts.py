@@ -59,7 +59,10 @@ def peers_rate(count):
         subprocess.run(
             [python, "-m", "pip", "install", "-q", "crazyflow==0.4.0"], env=environment, check=True
         )
-    done = subprocess.run([python, __file__, str(count)], env=environment, stdout=subprocess.PIPE, check=True)
+    # MuJoCo leaves a log in the working directory.
+    done = subprocess.run(
+        [python, __file__, str(count)], cwd=PEER, env=environment, stdout=subprocess.PIPE, check=True
+    )
     return json.loads(done.stdout.splitlines()[-1])
 
 

@@ -62,6 +62,7 @@ def _recall(arguments: Namespace) -> None:
         and (file := (place.parent if place.is_file() else place) / PARAMETERS).exists()
     ):
         stack = read_yaml(file)["/**/learner"]["ros__parameters"]
+        earlier["vehicle"] = stack["stack.vehicle"]
         # A real drone is flown only when the command line names it.
         if stack["stack.plant"] not in ("ardrone", "external") and arguments.plant in (
             None,

@@ -10,7 +10,7 @@ from typing import Any
 from quad_control.control.custom import is_own, load_controller
 from quad_control.core.errors import InputError
 from quad_control.core.files import write_atomic
-from quad_control.core.parameters import describe, updated
+from quad_control.core.parameters import describe, updated, values
 from quad_control.learning.checkpoint import Checkpoint
 from quad_control.learning.from_log import flew_by_wrench, identify_log
 from quad_control.learning.model_based import learn_on_model
@@ -22,7 +22,7 @@ from quad_control.logs.reader import Log, read_log
 from quad_control.report.learning import search_figures
 from quad_control.report.page import write_page
 from quad_control.report.progress import ProgressBar
-from quad_control.stack.folder import REPORT, RESULT, flight_folder
+from quad_control.stack.folder import PARAMETERS, REPORT, RESULT, flight_folder
 from quad_control.stack.options import LEARNING
 from quad_control.stack.running import signals_call as signals_call
 from quad_control.stack.session import Session
@@ -44,6 +44,7 @@ def learn_from_log(path: Path, options: Mapping[str, Any], tell: Callable[[str],
     write_page(f"Learned from {path}", search_figures(result, learned.details), folder / REPORT)
     result |= {"report": str(folder / REPORT), "wall_s": time.monotonic() - began}
     write_atomic(folder / RESULT, json.dumps(result, indent=2) + "\n")
+    (folder / PARAMETERS).unlink()  # it only reserved the folder
     return result
 
 
@@ -81,7 +82,7 @@ def _pupil(log: Log, vehicle_name: str, session: Session | None, controller: str
     flown = {
         name: value
         for name, value in log.facts.get("parameters.backstepping", {}).items()
-        if name in describe(type(default))
+        if name in values(default)
     }
     # The rotors of a vehicle that the user now names replace those that the controller was told of.
     same = session and vehicle_path(session.vehicle) == vehicle_path(vehicle_name)

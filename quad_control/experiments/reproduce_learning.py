@@ -26,7 +26,7 @@ WINDS = ("constant", "gusts", "buffeting")
 CANNON_EPISODES, MASS_EPISODES, WIND_EPISODES, OUR_EPISODES = 500, 500, 3000, 600
 # The paper gives no size for the exploration, and the ranking depends on it. So both get both.
 SIGMAS = (2.0, 0.5)
-SHOWN = ("PoWER, sigma 2", "RWR, sigma 0.5")  # the better of each in constant wind
+SHOWN = ("PoWER, sigma 2", "RWR, sigma 2")  # the better sigma of each
 OURS = ("CMA-ES from the paper's gains", "CMA-ES from our defaults")
 PUBLISHED = {
     ("constant", "PoWER"): "5.8",
@@ -147,7 +147,8 @@ def _scenario_1(seeds: int, episodes: int) -> Part:
         name: [make_algorithm(name, policy.size, seed) for seed in range(seeds)] for name in PUBLISHED_MASS
     }
     curves = race(entrants, policy, flight, ramp(), episodes, 10)
-    rows, figures = [], {}
+    rows: list[list[Any]] = []
+    figures = {}
     for name, curve in curves.items():
         found = policy.vary(curve.means)
         inertia = np.array([found[f"model.inertia.{axis}"] for axis in "xyz"]).T

@@ -29,7 +29,7 @@ RESOLUTION = 1e-5  # m/s or rad/s; the model is no better than this, whatever th
 
 def _given(rotor: Rotors, stretch: Stretch, lag: float, delay: float) -> np.ndarray:
     """The mean wrench between each two samples. It is a rotor's speed that lags, not its thrust."""
-    step, mixer = stretch.period / SUBSTEPS, np.array(mix(rotor, tuple(np.eye(4))))
+    step, mixer = stretch.period / SUBSTEPS, np.column_stack([mix(rotor, tuple(unit)) for unit in np.eye(4)])
     thrusts = np.clip(stretch.commands @ mixer.T, rotor.min_thrust, rotor.max_thrust)
     wanted, kept = np.sign(thrusts) * np.sqrt(np.abs(thrusts)), np.exp(-step / max(lag, 1e-6))
     speeds = wanted[0] + lfilter([1.0 - kept], [1.0, -kept], wanted - wanted[0], axis=0)

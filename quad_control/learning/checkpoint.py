@@ -32,9 +32,9 @@ class Checkpoint(NamedTuple):
 
 def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
     facts = checkpoint._asdict() | {"format_version": FORMAT_VERSION}
-    arrays = {name: facts.pop(name) for name in ("candidates", "rewards")}
+    del facts["candidates"], facts["rewards"]
     partial = folder / f".{CHECKPOINT}"
-    np.savez(partial, facts=json.dumps(facts), **arrays)
+    np.savez(partial, facts=json.dumps(facts), candidates=checkpoint.candidates, rewards=checkpoint.rewards)
     partial.replace(folder / CHECKPOINT)
 
 

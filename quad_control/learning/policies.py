@@ -35,7 +35,7 @@ class Policy(NamedTuple):
 
     def vary(self, candidates: np.ndarray) -> dict[str, np.ndarray]:
         """By name, each parameter's value for each candidate, within its range."""
-        start, table = values(self.start), describe(type(self.start))
+        start, table = values(self.start), describe(self.start.__class__)
         varied = {}
         for group, moves in zip(
             self.groups, np.hsplit(candidates * self.steps, len(self.groups)), strict=True
@@ -82,7 +82,7 @@ def _gains(start: LawGains, default: LawGains, drifts: bool) -> Policy:
     """Only gains that act are searched. One that is far from our default takes longer steps."""
     names = [*_POSITION, *_OBSERVERS * start.observers]
     if isinstance(start, Backstepping):
-        names += [*_ATTITUDE, "thrust_lag", *["lead", "braking"] * start.feedforward]
+        names += [*_ATTITUDE, "thrust_lag", "foresight", *["lead", "braking"] * start.feedforward]
         names += ["roll.observer pitch.observer", *_DRIFT * drifts] * start.observers
     else:
         names += ["angle_filter", "lag_share", "prediction"]

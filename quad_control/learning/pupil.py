@@ -51,7 +51,7 @@ class Pupil(NamedTuple):
 
     def parameters(self, gains: Any, learned_for: str) -> dict[str, Value]:
         """The label leads, so that a node which refuses it can refuse the rest. Stick scales are left out."""
-        table = describe(type(gains))
+        table = describe(gains.__class__)
         label: dict[str, Value] = {} if self.own else {"learned_for": learned_for}
         return label | {name: value for name, value in values(gains).items() if not table[name].spec.fixed}
 

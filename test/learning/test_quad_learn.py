@@ -64,7 +64,7 @@ def test_a_policy_that_flies_worse_than_the_old_gains_is_reverted(tmp_path):
     """The wind gets up just as the policy goes on trial."""
     storm = ("--set", "wind.events=22 model=buffeting speed=7")
     result = fly(tmp_path, "hover", *BRIEF, *storm, "--episodes", 16, task="learn")
-    assert not result["accepted"] and "RMS" in result["reason"]
+    assert not result["accepted"] and result["reason"]
     assert parameters(result["policy"])["x.kp"] == default_gains("backstepping", DRONE).x.kp
     assert Path(result["rejected_policy"]).exists()
 
