@@ -78,8 +78,31 @@ def wrench_cost(recipes):
                     start=OFF_THE_PATH,
                 )
             )
-    error, jitter = trial(recipes, gains_of, corners, figure8._replace(scored_from=6))
-    cost += 10 * over(error, 0.1).mean(axis=1) + 3 * over(jitter, 0.12).mean(axis=1)
+    error, jitter = trial(recipes, gains_of, corners, figure8._replace(seconds=10, scored_from=6))
+    cost += 5 * over(error, 0.1).mean(axis=1) + 3 * over(jitter, 0.12).mean(axis=1)
+
+    # The slowest and twitchiest of them, thrown level into a gale.
+    draw, thrown = np.random.default_rng(1).uniform, []
+    for n in range(24):
+        changes = {
+            f"inertia.{axis}": moment * draw(0.7, 1.0 + 0.3 * (n % 3 == 0))
+            for axis, moment in DRONE.airframe.inertia._asdict().items()
+        }
+        frame = updated(
+            DRONE.airframe,
+            changes | {"mass": 0.481 * draw(0.75, 1.25), "rotor.lag": 0.04, "sensor.delay": 0.03},
+        )
+        thrown.append(
+            Flight(
+                nominal.gains,
+                frame,
+                wind=Wind("gusts", 8, draw(0, 360)),
+                seed=1200 + n,
+                start=OFF_THE_PATH if n % 2 else None,
+            )
+        )
+    error, _ = trial(recipes, gains_of, thrown, figure8._replace(seconds=4))
+    cost += 3 * over(error, 0.2).mean(axis=1)
 
     papers = [
         paper_flight(wind, 1000, paper_gains=False)
@@ -87,7 +110,7 @@ def wrench_cost(recipes):
     ]
     papers[-1] = papers[-1]._replace(airframe=heavier(papers[-1].airframe))
     error, _ = trial(recipes, gains_of, papers, ramp())
-    return cost + 5 * over(error, 0.043).sum(axis=1)
+    return cost + 5 * over(error, 0.047).sum(axis=1)
 
 
 def sticks_cost(recipes):
@@ -117,7 +140,7 @@ def main(kind):
     search = cma.CMAEvolutionStrategy(
         np.zeros(len(start)), 0.2, {"popsize": 24, "seed": 1, "verbose": -9, "bounds": [-reach, reach]}
     )
-    for _ in range(120):
+    for _ in range(200):
         steps = search.ask()
         search.tell(steps, cost([start._make(np.exp(step) * start) for step in steps]).tolist())
     best = start._make(float(f"{gain:.3g}") for gain in np.exp(search.result.xfavorite) * start)

@@ -12,5 +12,6 @@
     observers: false
     feedforward: false
     thrust_lag: 0.0
+    foresight: 0.0
     braking: 1000000.0
     max_tilt: 1.57

@@ -3,6 +3,7 @@
 docs/papers.md maps the names here to the paper's symbols, and lists its misprints.
 """
 
+import math
 from typing import Annotated, NamedTuple
 
 from quad_control.control.observers import lag_share, observe, observe_one
@@ -93,6 +94,9 @@ class Backstepping(NamedTuple):
     mass_observer: Annotated[float, Spec("Bandwidth of the mass estimate", "rad/s", 0, 5)]
     thrust_lag: Annotated[
         float, Spec("Time constant of a filter that keeps sensor noise out of the thrust", "s", 0, 0.5)
+    ]
+    foresight: Annotated[
+        float, Spec("How far ahead the rotors' present torque carries the body rates", "s", 0, 0.5)
     ]
     lead: Annotated[float, Spec("How early the reference's acceleration is asked for", "s", 0, 0.5)]
     braking: Braking
@@ -289,18 +293,20 @@ def backstepping_step(
     commanded, hint = _commanded(gains, push, now, angles[2])
     yaw_error = clip(wrap(angles[2] - commanded[2]), -MAX_YAW_ERROR, MAX_YAW_ERROR)
     error = (angles[0] - commanded[0], angles[1] - commanded[1], yaw_error)
-    spin_up, rate, filter_error = _steer(
-        gains, schedule, filters, estimates.drift, sensed.rates, tilt, error, dt
-    )
+    # The rates will have changed by the time that this command acts. Allowing for it damps the loop.
+    inertia = (model.inertia.x, model.inertia.y, model.inertia.z)
+    under_way = add(over((last.given[1], last.given[2], last.given[3]), inertia), estimates.torque)
+    rates = add_scaled(sensed.rates, under_way, 0.0 if grounded else gains.foresight)
+    spin_up, rate, filter_error = _steer(gains, schedule, filters, estimates.drift, rates, tilt, error, dt)
 
     lead, moving = sub(filters.angle, commanded), filters.angle_rate
     roll, roll_rate = filter_step(lead[0], moving[0], hint[0], gains.roll.angle_filter, dt)
     pitch, pitch_rate = filter_step(lead[1], moving[1], hint[1], gains.pitch.angle_filter, dt)
     yaw, yaw_rate = filter_step(wrap(lead[2]), moving[2], hint[2], gains.yaw.angle_filter, dt)
 
-    inertia = (model.inertia.x, model.inertia.y, model.inertia.z)
     x, y, z = add(times(inertia, sub(spin_up, estimates.torque)), gyroscopic(inertia, sensed.rates))
-    thrust = mass * dot(push, up)  # equation IX
+    # Equation IX. It cuts the thrust while the tilt is far off, so our law keeps what the height needs.
+    thrust = mass * max(dot(push, up), push[2] if gains.feedforward else -math.inf)
     wrench = feasible(
         model.rotor, (state.thrust + (thrust - state.thrust) * lag_share(gains.thrust_lag, dt), x, y, z)
     )

@@ -56,9 +56,8 @@ def load_controller(name: str) -> OwnController:
         raise InputError(f"{name}: {unknown('output', str(output), OUTPUTS)}")
     numbers = {key: getattr(kind, key) for key in dir(kind) if key.islower() and not key.startswith("_")}
     numbers = {key: value for key, value in numbers.items() if isinstance(value, float)}
-    table: Any = NamedTuple(
-        "Gains", [(key, Annotated[float, Spec(f"{kind.__name__}.{key}")]) for key in numbers]
-    )  # type: ignore[misc]
+    define: Any = NamedTuple
+    table = define("Gains", [(key, Annotated[float, Spec(f"{kind.__name__}.{key}")]) for key in numbers])
     file, _, member = name.rpartition(":")
     return OwnController(
         f"{Path(file).expanduser().absolute()}:{member}", output == "cmd_wrench", table(**numbers), kind

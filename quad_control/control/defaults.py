@@ -14,22 +14,23 @@ from quad_control.vehicle.airframe import MAX_DELAY, Vehicle
 
 
 class Recipe(NamedTuple):
-    flat_kp: float = 21.9
-    flat_kd: float = 6.27
-    flat_observer: float = 6.42
-    up_kp: float = 32.3
-    up_kd: float = 8.87
-    up_observer: float = 3.95
-    k1: float = 1.03
-    k2: float = 19.6
-    rate_filter: float = 44.4
-    angle_filter: float = 19.8
-    tilt_observer: float = 0.692
-    tilt_drift_observer: float = 20.8
-    climb_drift_observer: float = 21.4
-    thrust_lag: float = 0.0138
-    lead: float = 0.0105
-    braking: float = 0.843
+    flat_kp: float = 15.2
+    flat_kd: float = 5.75
+    flat_observer: float = 4.93
+    up_kp: float = 28.3
+    up_kd: float = 7.4
+    up_observer: float = 3.33
+    k1: float = 1.89
+    k2: float = 14.8
+    rate_filter: float = 42.9
+    angle_filter: float = 22.5
+    tilt_observer: float = 0.538
+    tilt_drift_observer: float = 19.5
+    climb_drift_observer: float = 26.0
+    thrust_lag: float = 0.0146
+    foresight: float = 0.0238
+    lead: float = 0.00804
+    braking: float = 1.02
 
 
 class StickRecipe(NamedTuple):
@@ -72,9 +73,10 @@ def default_backstepping(vehicle: Vehicle, recipe: Recipe = RECIPE) -> Backstepp
         climb_drift_observer=r.climb_drift_observer * pace,
         mass_observer=0.3,
         thrust_lag=min(r.thrust_lag / pace, 0.5),
+        foresight=min(r.foresight / pace, 0.5),
         lead=min(r.lead / pace, 0.5),
         braking=r.braking,
-        max_tilt=0.9,
+        max_tilt=0.75,
     )
 
 

@@ -186,7 +186,7 @@ class Recorder:
 
     def _conclude(self) -> None:
         flight = Flight(read_log(self._folder / LOG))
-        result = flight.summary() | {"log": str(self._folder / LOG), "report": None}
+        result: dict[str, Any] = flight.summary() | {"log": str(self._folder / LOG), "report": None}
         if self._follower.trouble:
             result |= {"outcome": self._follower.trouble, "detail": "the log could not be written"}
         flying = self._last_status - self._first_status

@@ -5,6 +5,7 @@ call, Harmonic zeroes the velocity on every later step (gz-sim#1926).
 """
 
 import tempfile
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -50,7 +51,7 @@ class Gazebo:
             path = Path(folder, "world.sdf")
             path.write_text(world_text(airframe, gui))
             self._fixture = self._sim.TestFixture(str(path))
-        self._act = self._find
+        self._act: Callable[[Any], None] = self._find
         self._fixture.on_pre_update(lambda _, entities: self._act(entities))
         self._fixture.finalize()
         self._server = self._fixture.server()

@@ -110,7 +110,7 @@ def _implied(after: Any, changes: Mapping[str, Any]) -> dict[str, Any]:
             "altitude_max": min(
                 max(values(after)["altitude_max"], 1000 * (after.safety.ceiling + HEADROOM)), 100_000
             )
-        }  # type: ignore[type-var]
+        }
     return {}
 
 
