@@ -178,7 +178,7 @@ def study_identify(drone):
 def study_baseline(drone):
     """Ziegler-Nichols gets a box of 3 m, and on each figure the better of the weights 0 and 1."""
     pid, relay = tuned(drone)[2], tuned(drone, method="ziegler-nichols", box=3.0)[0]
-    proposal = next((task.details["proposal"] for task in relay.reports if "proposal" in task.details), None)
+    proposal = relay.proposal
     row = {"relay_s": relay.time, "relay gave gains": bool(proposal), "relay accepted": relay.accepted}
     for axis, name in enumerate(AXES):
         truth = TrueAxis(drone, axis)

@@ -15,6 +15,7 @@ from quad_control.ardrone.emulator.drone import Drone
 from quad_control.ardrone.emulator.firmware import PERIOD
 from quad_control.ardrone.protocol import CYCLE
 from quad_control.ardrone.speed_loop import SpeedLoop
+from quad_control.control.pid import AXES
 from quad_control.core.timing import SECOND, TICK, ticks
 from quad_control.core.vectors import ZERO, Vec3
 from quad_control.report.figures import NEUTRAL, Line, Panel, Plot, Section, Table
@@ -33,7 +34,7 @@ from quad_control.vehicle.airframe import Sticks, Vehicle
 from quad_control.vehicle.body import Body
 from quad_control.vehicle.orders import Order
 
-SETTLE, FLIGHT = 6.0, 30.0  # s of hover before the step, and after it
+SETTLE, FLIGHT = 5.0, 25.0  # s of hover before the step, and after it
 UNTUNED, BASELINE = "untuned", "ziegler-nichols"
 GRADIENT_METHODS = ("paper", "identify", "online")
 CONTESTANTS = [(UNTUNED, ""), (BASELINE, ""), *((m, o) for m in GRADIENT_METHODS for o in OPTIMIZERS)]
@@ -108,7 +109,9 @@ def _fly(case: Case, method: str, optimizer: str, seed: int) -> Run:
         lap = along(route)
         flight.tune(lambda time: lap(time % route.duration))
     elif method in ("identify", BASELINE):
-        flight.tune()
+        tuner, _ = flight.tune()
+        if method == BASELINE and (proposed := tuner.proposal):  # it competes even if it was refused
+            flight.trial.overrule(tuner.gains._replace(**dict(zip(AXES, proposed, strict=True))))
     flight.fly(2 * SETTLE)
     rule = flight.start_tuning() if method == "paper" else None
     goal = staying_at((case.goal, case.goal, case.goal, 0.0))

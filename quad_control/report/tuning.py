@@ -111,8 +111,8 @@ def _margins(axes: Axes) -> Table:
 
 def _descent(axes: Axes) -> list[Plot]:
     lines = [
-        Line(axis, found["cost_steps"], np.exp(np.subtract(found["costs"], min(found["costs"]))))
+        Line(axis, found["cost_steps"], np.subtract(found["costs"], min(found["costs"])) + 1e-3)
         for axis, found in axes.items()
         if found.get("costs")
     ]
-    return [Plot("Descent", [Panel("cost over its least", lines, log=True)], "step")] if lines else []
+    return [Plot("Descent", [Panel("log cost above its least", lines, log=True)], "step")] if lines else []

@@ -98,8 +98,9 @@ class Once(Tuner):
 
     def _start_design(self, experiment: Experiment) -> None:
         before = self.settings._replace(gains=self.gains)
-        proposal, self._experiment = experiment.proposal(self.gains), None
-        self._enter("designing", proposal=proposal)
+        self.proposal = proposal = experiment.proposal(self.gains)
+        self._experiment = None
+        self._enter("designing")
         for axis, gains in zip(AXES, proposal or (), strict=False):
             try:
                 updated(gains, values(gains))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from quad_control.control.pid import Pid
+from quad_control.control.pid import AxisGains, Pid
 from quad_control.control.trial import Trial, interruption, tracking_error
 from quad_control.core.euler import tilt_of, to_euler_rates
 from quad_control.core.timing import SECOND
@@ -67,6 +67,7 @@ class Tuner(ABC):
     def __init__(self, settings: PidSettings, trial: Trial, jobs: Jobs) -> None:
         self.settings, self.trial, self._jobs = settings, trial, jobs
         self.model = settings.model
+        self.proposal: list[AxisGains] | None = None  # a baseline's own gains, kept or not
         self.reports: list[Task] = []
         self.phase, self.finished, self.accepted = "waiting", False, False
         self._status, self._recording = Status(0), Recording()

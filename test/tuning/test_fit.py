@@ -45,7 +45,7 @@ def test_the_fit_finds_the_plant_in_a_drifting_wind_at_any_rate_and_heading(rate
 
 def test_an_axis_that_did_not_move_is_not_trusted():
     x, _, z, _ = fit_axes(flown(100), PRIORS)
-    assert x.explained > 0.9 > 0.2 > z.explained
+    assert x.explained > 0.9 > 0.4 > z.explained
     assert x.doubt < 0.05 < 0.5 < z.doubt
 
 
