@@ -15,7 +15,6 @@ from quad_control.ardrone.emulator.drone import Drone
 from quad_control.ardrone.emulator.firmware import PERIOD
 from quad_control.ardrone.protocol import CYCLE
 from quad_control.ardrone.speed_loop import SpeedLoop
-from quad_control.control.pid import AXES
 from quad_control.core.timing import SECOND, TICK, ticks
 from quad_control.core.vectors import ZERO, Vec3
 from quad_control.report.figures import NEUTRAL, Line, Panel, Plot, Section, Table
@@ -111,7 +110,7 @@ def _fly(case: Case, method: str, optimizer: str, seed: int) -> Run:
     elif method in ("identify", BASELINE):
         tuner, _ = flight.tune()
         if method == BASELINE and (proposed := tuner.proposal):  # it competes even if it was refused
-            flight.trial.overrule(tuner.gains._replace(**dict(zip(AXES, proposed, strict=True))))
+            flight.trial.overrule(tuner.gains._make((*proposed, *tuner.gains[4:])))
     flight.fly(2 * SETTLE)
     rule = flight.start_tuning() if method == "paper" else None
     goal = staying_at((case.goal, case.goal, case.goal, 0.0))

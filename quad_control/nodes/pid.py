@@ -1,15 +1,13 @@
 """The `pid` node, with the tuner in it."""
 
 import time
-from pathlib import Path
+from concurrent.futures import Future
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
 
 from quad_control.control.pid import Pid
 from quad_control.core.events import parse_events
-from quad_control.core.files import unused, write_atomic
-from quad_control.core.parameter_files import parameters_text
 from quad_control.core.parameters import describe, values
 from quad_control.core.vectors import Vec4
 from quad_control.logs.records import Task
@@ -21,9 +19,9 @@ from quad_control.nodes.wiring import LATCHED, POLL
 from quad_control.safety.status import Status
 from quad_control.trajectory.knots import Setpoint
 from quad_control.tuning.methods import make_tuner
-from quad_control.tuning.settings import PidSettings, saved_values
+from quad_control.tuning.settings import PidSettings
 from quad_control.tuning.tuner import Tick, Tuner
-from quad_control.tuning.worker import Worker
+from quad_control.tuning.worker import JobError, Worker
 from quad_control.vehicle.body import Body
 
 RESTARTING = {
@@ -42,6 +40,7 @@ class PidNode(TrialNode):
         self._task = node.wiring.publisher("task", DiagnosticArray, listeners, LATCHED)
         self._tuner: Tuner | None = None
         self._worker: Worker | None = None
+        self._saving: tuple[Task, Future[str]] | None = None
         self._waited_for = node.session.task == "tune"  # the mission lands at the first finished Task
 
     def gains(self) -> Pid:
@@ -69,13 +68,15 @@ class PidNode(TrialNode):
             if self._worker.ready.done():
                 settings = self.node.settings._replace(gains=self.trial.gains)
                 self._tuner = make_tuner(settings, self.trial, self._worker)
-        if self._tuner:
+        if self._tuner and self._worker:
             self._tuner.on_status(status)
-            self._pass_on(self._tuner)
+            self._pass_on(self._tuner, self._worker)
         elif self._waited_for and not self.node.settings.autotune:
             self._waited_for = False
             result = {"gains": None, "tuning_s": 0.0, "accepted": False, "reason": "autotune is off"}
             self._publish(Task(status.stamp, "declined", 1.0, True, "", result))
+        if self._saving and self._worker and (status.ended or self._worker.done(self._saving[1])):
+            self._announce(*self._saving)
         super().on_status(status)
 
     def on_users_change(self, changes: dict[str, Any]) -> None:
@@ -87,35 +88,35 @@ class PidNode(TrialNode):
             self._tuner = None
         super().on_users_change(changes)
 
-    def _pass_on(self, tuner: Tuner) -> None:
+    def _pass_on(self, tuner: Tuner, worker: Worker) -> None:
         for task in tuner.reports:
             if note := (task.details or {}).get("note"):
                 self.node.say(f"tuning: {note}")
-            self._publish(self._concluded(tuner, task) if task.finished else task)
+            if task.finished:
+                self._conclude(tuner, worker, task)
+            else:
+                self._publish(task)
         tuner.reports.clear()
 
-    def _concluded(self, tuner: Tuner, task: Task) -> Task:
-        result, self._tuner, self._waited_for = dict(task.result or {}), None, False
+    def _conclude(self, tuner: Tuner, worker: Worker, task: Task) -> None:
+        self._tuner, self._waited_for = None, False
         settings: PidSettings = self.node.settings._replace(gains=self.trial.gains, autotune=False)
         if tuner.accepted:
             settings = settings._replace(model=tuner.model)
-            result["gains"] = self._save(settings)
+            self._saving = (task, worker.submit("save", self.node.session.out, settings))
         else:
-            self.node.say(f"not tuned, and the gains are as they were: {result['reason']}")
+            self.node.say(f"not tuned, and the gains are as they were: {(task.result or {})['reason']}")
+            self._publish(task)
         self.show(values(settings))
-        return task._replace(result=result)
 
-    def _save(self, settings: PidSettings) -> str | None:
-        path = unused(Path(self.node.session.out, "gains.yaml").absolute())
+    def _announce(self, task: Task, saved: Future[str]) -> None:
+        self._saving, path = None, None
         try:
-            write_atomic(path, parameters_text({"pid": saved_values(settings)}))
-        except OSError as error:
-            self.node.say(
-                f"tuned, but {path} cannot be written ({error.strerror}): use `quad param save pid`"
-            )
-            return None
-        self.node.say(f"tuned: the gains are in use, and in {path}")
-        return str(path)
+            path = saved.result()
+            self.node.say(f"tuned: the gains are in use, and in {path}")
+        except JobError as error:
+            self.node.say(f"tuned, but not saved ({error}): use `quad param save pid`")
+        self._publish(task._replace(stamp=self.node.now, result=(task.result or {}) | {"gains": path}))
 
     def _publish(self, task: Task) -> None:
         self._task.publish(record_message(task, "pid", task.phase))

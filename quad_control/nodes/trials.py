@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from quad_control.control.trial import Trial
-from quad_control.core.parameters import describe, updated, values
+from quad_control.core.parameters import updated, values
 from quad_control.core.timing import STATUS_NS
 from quad_control.core.vectors import Vec4
 from quad_control.nodes.controller import ControllerNode
@@ -43,7 +43,8 @@ class TrialNode(ControllerNode):
     def on_users_change(self, changes: dict[str, Any]) -> None:
         """It applies to the trusted gains: the rest of a set on trial was never verified."""
         trusted = self.trial.trusted
-        if ours := {name: value for name, value in changes.items() if name in describe(type(trusted))}:
+        names = values(trusted)
+        if ours := {name: value for name, value in changes.items() if name in names}:
             self.trial.overrule(updated(trusted, ours))
             self._shown = self.gains()
 

@@ -1,18 +1,21 @@
-"""The slow work: fit, descend, and judge the result on the model."""
+"""The slow work: fit, descend, judge the result on the model, and save it."""
 
 import math
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from quad_control.control.pid import AXES, AxisGains, AxisModel, AxisModels, Pid, pid_for
+from quad_control.core.files import unused, write_atomic
+from quad_control.core.parameter_files import parameters_text
 from quad_control.identify.axis import cross_check, fit_axes
 from quad_control.identify.axis_data import AxisData, AxisFit
 from quad_control.tuning.descent import JUMP, Cost, descend, point_of
 from quad_control.tuning.design import VERIFY, Design, kick
 from quad_control.tuning.response import STEP, TIMES, Loop
-from quad_control.tuning.settings import PidSettings
+from quad_control.tuning.settings import PidSettings, saved_values
 
 STEPS, ONLINE_STEPS = 400, 60
 EXPLAINED, DOUBT = 0.85, 0.14  # the least and the most of a fit that gains are designed on
@@ -76,7 +79,7 @@ def adapt(data: AxisData, settings: PidSettings, now: PidSettings, moved: Sequen
             new = cost.gains_at(start + np.clip(point_of(cost.cautious) - start, -SLEW, SLEW))
         if not _too_fragile(cost, old, new, SAFE) or not cost.margins(old).stable:
             found[i], models[i] = new, fit.model
-            details[AXES[i]] = _details(fit, cost, settings.gains[i], new)
+            details[AXES[i]] = _details(fit, cost, settings.gains[:4][i], new)
     model = AxisModels._make(models)
     return Design(_assembled(found, now.gains, model), model, "", False, 0.0, [], details)
 
@@ -88,6 +91,13 @@ def validate(data: AxisData, model: AxisModels, residuals: Sequence[float]) -> s
         for axis, (share, residual), fitted in zip(AXES, cross_check(data, model), residuals, strict=True)
         if not (share >= EXPLAINED or residual <= SURPRISE * fitted)
     )
+
+
+def save(folder: str, settings: PidSettings) -> str:
+    """A disk can stall for longer than a command lasts, so this is slow work too."""
+    path = unused(Path(folder, "gains.yaml").absolute())
+    write_atomic(path, parameters_text({"pid": saved_values(settings)}))
+    return str(path)
 
 
 def _cost(fit: AxisFit, settings: PidSettings) -> Cost:

@@ -29,7 +29,7 @@ class Jobs(Protocol):
 def _run(job: str, arguments: tuple[Any, ...]) -> Any:
     try:
         return getattr(import_module("quad_control.tuning.jobs"), job)(*arguments)
-    except (ArithmeticError, ValueError) as error:
+    except (ArithmeticError, ValueError, OSError) as error:
         return JobError(str(error))
 
 
