@@ -1,7 +1,7 @@
 """Backstepping gains from a vehicle file.
 
-The recipes come from a search over rollouts (benchmarks/default_gains.py) and are the AR.Drone's
-gains. Another vehicle gets them scaled by how soon it answers a command.
+The recipes are the AR.Drone's gains. They start from a search over rollouts (benchmarks/default_gains.py);
+the first is moved a little from its optimum, towards faster observers. Another vehicle gets them scaled by how soon it answers a command.
 """
 
 from typing import NamedTuple
@@ -14,23 +14,23 @@ from quad_control.vehicle.airframe import MAX_DELAY, Vehicle
 
 
 class Recipe(NamedTuple):
-    flat_kp: float = 15.2
-    flat_kd: float = 5.75
-    flat_observer: float = 4.93
-    up_kp: float = 28.3
-    up_kd: float = 7.4
-    up_observer: float = 3.33
-    k1: float = 1.89
-    k2: float = 14.8
-    rate_filter: float = 42.9
-    angle_filter: float = 22.5
-    tilt_observer: float = 0.538
-    tilt_drift_observer: float = 19.5
-    climb_drift_observer: float = 26.0
-    thrust_lag: float = 0.0146
-    foresight: float = 0.0238
-    lead: float = 0.00804
-    braking: float = 1.02
+    flat_kp: float = 20.0
+    flat_kd: float = 6.69
+    flat_observer: float = 4.4
+    up_kp: float = 42.0
+    up_kd: float = 7.2
+    up_observer: float = 2.0
+    k1: float = 1.75
+    k2: float = 17.5
+    rate_filter: float = 39.4
+    angle_filter: float = 23.9
+    tilt_observer: float = 0.721
+    tilt_drift_observer: float = 17.0
+    climb_drift_observer: float = 25.3
+    thrust_lag: float = 0.0105
+    foresight: float = 0.027
+    lead: float = 0.00946
+    braking: float = 0.55
 
 
 class StickRecipe(NamedTuple):
@@ -76,7 +76,7 @@ def default_backstepping(vehicle: Vehicle, recipe: Recipe = RECIPE) -> Backstepp
         foresight=min(r.foresight / pace, 0.5),
         lead=min(r.lead / pace, 0.5),
         braking=r.braking,
-        max_tilt=0.75,
+        max_tilt=0.8,
     )
 
 
