@@ -1,7 +1,8 @@
 """Backstepping gains from a vehicle file.
 
 The recipes are the AR.Drone's gains. They start from a search over rollouts (benchmarks/default_gains.py);
-the first is moved a little from its optimum, towards faster observers. Another vehicle gets them scaled by how soon it answers a command.
+the first is moved a little from its optimum, towards faster observers. Another vehicle gets them
+scaled by how soon it answers a command.
 """
 
 from typing import NamedTuple

@@ -12,6 +12,7 @@ from quad_control.mission.itinerary import BLOCK, HORIZON, Itinerary, resumed
 from quad_control.safety.fence import Brakes, fenced_limits
 from quad_control.safety.status import State, Status
 from quad_control.trajectory.curve import Curve, hold
+from quad_control.trajectory.envelope import SHARE
 from quad_control.trajectory.knots import Knot
 from quad_control.trajectory.limits import MAX_COORDINATE, MAX_DURATION, Limits
 from quad_control.trajectory.moves import move, stop
@@ -30,6 +31,9 @@ class MissionSettings(NamedTuple):
     duration: Annotated[
         float, Spec("How long to follow it; 0 for its own length", "s", 0, MAX_DURATION, fixed=True)
     ] = 0.0
+    authority: Annotated[
+        float, Spec("Share of the tilt, climb and turn that a reference may use", "", 0.1, 0.95, fixed=True)
+    ] = SHARE
     route: Annotated[RouteOptions, INLINE] = RouteOptions()
 
 
@@ -200,7 +204,8 @@ class Mission:
             return "takeoff" if not self._flown else "none" if waits else "stop"
         if self._finished and not status.state.down:
             return "land"
-        return "hover" if self._manner.own_hover and not (self._route or self._goals) else "follow"
+        idle = not (self._route or self._goals or self._manner.autostart)
+        return "hover" if self._manner.own_hover and idle else "follow"
 
     def _outcome(self, status: Status) -> str:
         if not (status.ended or (self._flown and status.state.down)):

@@ -1,5 +1,6 @@
 """What every node has: parameters, topics, a voice, and its place in the start and the end of a flight."""
 
+import gc
 import time
 from collections.abc import Callable
 from typing import Any
@@ -102,6 +103,7 @@ class StackNode:
             if patience.over(STARTUP):
                 raise InputError(f"gave up after {STARTUP:g} s of waiting for: {', '.join(missing)}")
             self.wiring.spin(0.005)
+        gc.freeze()  # a full collection of all that was imported would cost ticks
         self._notify(FIRST, self.parameters.settings.values())
         return True
 

@@ -35,7 +35,7 @@ from quad_control.stack.folder import LOG, REPORT, flight_folder, write_result
 from quad_control.stack.session import DRONES, Session
 
 FLUSH, REFRESH = 0.5, 0.1  # s between writes to the disk, and between updates of what the user sees
-LAST_WORDS = 1.0  # s to wait for the last messages of the mission, and of a tuner or learner
+LAST_WORDS, LAST_WORK = 1.0, 60.0  # s for the mission's last message, and for a learner to save its best
 
 
 def topics(session: Session) -> list[tuple[str, type, list[str] | None]]:
@@ -165,24 +165,26 @@ class Recorder:
     def run(self) -> None:
         try:
             self._follower.run(self._each_turn)
-            patience, status = Patience(), self._follower.status
-            while status and status.ended and not patience.over(LAST_WORDS):
-                progress = self._record_at("mission/status", Progress)
-                task = self._record_at("task", Task)
-                if (
-                    progress
-                    and progress.outcome
-                    and progress.stamp >= status.stamp
-                    and (not task or task.finished)
-                ):
-                    break
-                self._node.wiring.spin(0.002)
+            self._hear_last_words()
             self._node.wiring.poll()
         finally:
             self._bar.close()
             self._guarded(lambda: self._log.describe(interrupted=signals.received))
             self._guarded(self._log.close)
         self._conclude()
+
+    def _hear_last_words(self) -> None:
+        patience, status, node = Patience(), self._follower.status, self._node
+        while status and status.ended:
+            progress, task = self._record_at("mission/status", Progress), self._record_at("task", Task)
+            at_work = (
+                task and not task.finished and node.ros.count_publishers("task") and not signals.bereaved
+            )
+            if not at_work and progress and progress.outcome and progress.stamp >= status.stamp:
+                return
+            if patience.over(LAST_WORK if at_work else LAST_WORDS):
+                return
+            node.wiring.spin(0.002)
 
     def _conclude(self) -> None:
         flight = Flight(read_log(self._folder / LOG))

@@ -141,6 +141,8 @@ class Supervisor:
         if engaged and not self.engaged:
             self.handovers += 1
             self._engaged_at, self._commanded_at, self._stale_since = now, -math.inf, math.inf
+        elif self.engaged and not engaged:
+            self._commanded_at = -math.inf  # it falls silent because it is told to
         self.engaged = engaged
 
     def decide(self) -> Order:

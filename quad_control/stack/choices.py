@@ -70,15 +70,14 @@ def configured(task: str, options: Options, *, launched: bool = False) -> Choice
     if "plant" in session.nodes:
         # The controller's defaults and the reference's limits depend on what a full stick means.
         session = session._replace(cmd_vel=settings_of("plant").own.sticks)
+    vehicle = session.known_vehicle
     if session.controller == "pid":
         pid = settings_of("pid").own
-        session = session._replace(
-            reference_limits=tuple(reference_limits(fitted_vehicle(pid, session.known_vehicle)))
-        )
+        vehicle = fitted_vehicle(pid, vehicle)
         if task == "tune":
             changes["mission"].setdefault("trajectory", default_trajectory(pid))
-    if options.get("limits"):
-        session = updated(session, {"reference_limits": options["limits"]})
+    limits = options.get("limits") or reference_limits(vehicle, settings_of("mission").values()["authority"])
+    session = session._replace(reference_limits=tuple(map(float, limits)))
     settings = {node: settings_of(node) for node in session.nodes}
     if session.controller == "backstepping":
         airframe = settings["plant"].own.airframe if session.lockstep else None

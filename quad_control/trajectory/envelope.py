@@ -9,17 +9,17 @@ from quad_control.vehicle.airframe import Vehicle
 SHARE = 0.7
 
 
-def reference_limits(vehicle: Vehicle) -> Limits:
+def reference_limits(vehicle: Vehicle, share: float = SHARE) -> Limits:
     frame, sticks = vehicle.airframe, vehicle.cmd_vel
     drag = frame.drag.linear / frame.mass
     if vehicle.takes_wrench:
         most = 4 * frame.rotor.max_thrust / frame.mass
-        flat = min(0.5 * SHARE * math.sqrt(most**2 - GRAVITY**2), 6.0)
+        flat = share * min(0.5 * math.sqrt(most**2 - GRAVITY**2), 8.5)
         return Limits(vehicle.top_speed, flat, drag, 2.0, min(0.4 * (most - GRAVITY), 4.0), 30.0, 3.0, 6.0)
     lags = frame.autopilot
-    flat = GRAVITY * math.tan(SHARE * sticks.max_tilt)
-    speed = min(vehicle.top_speed, SHARE * sticks.max_speed if sticks.velocity_mode else math.inf)
-    climb, yaw_rate = SHARE * sticks.max_climb, SHARE * sticks.max_yaw_rate
+    flat = GRAVITY * math.tan(share * sticks.max_tilt)
+    speed = min(vehicle.top_speed, share * sticks.max_speed if sticks.velocity_mode else math.inf)
+    climb, yaw_rate = share * sticks.max_climb, share * sticks.max_yaw_rate
     return Limits(
         speed,
         flat,

@@ -9,8 +9,10 @@ from quad_control.core.parameters import updated
 from quad_control.core.vectors import ZERO4
 from quad_control.rollout.batch import Flight, Reference, fly
 from quad_control.rollout.paper import heavier, paper_flight, ramp
+from quad_control.trajectory.curve import hold, joined
 from quad_control.trajectory.envelope import reference_limits
-from quad_control.trajectory.knots import Setpoint
+from quad_control.trajectory.knots import Knot, Setpoint
+from quad_control.trajectory.moves import move
 from quad_control.trajectory.route import plan
 from quad_control.vehicle.airframe import Vehicle
 from quad_control.vehicle.body import Body
@@ -119,9 +121,8 @@ def test_in_wind_beyond_its_authority_it_keeps_its_height():
 
 
 def test_waiting_on_the_ground_winds_nothing_up():
-    climb = route("hover", duration=20)
-    climb.knots[:100, 0, 2] = 0.0
-    climb.knots[100:130, 0, 2], climb.knots[100:130, 1, 2] = np.arange(30) / 30, 1 / 3
+    up = move(Knot(ZERO4), [(0.0, 0.0, 1.0, 0.0)], reference_limits(DRONE))
+    climb = Reference.of(joined([hold(ZERO4, 10), up, hold((0, 0, 1, 0), 5)]))
     body = fly([DEFAULT._replace(wind=Wind("steady", 5))], climb, trace=True).trace.body[0]
     assert body[:, 2].max() < 1.05
     assert math.dist(body[-1, :3], (0, 0, 1)) < 0.01
