@@ -62,7 +62,7 @@ def run(arguments: Namespace) -> int:
         need_ros()
 
     with ExitStack() as stack:
-        client = stack.enter_context(connected(arguments.cluster)) if arguments.cluster else None
+        client = stack.enter_context(connected(arguments.cluster)) if arguments.cluster is not None else None
         folder = (
             arguments.resume or arguments.out or Path("flights", f"sweep_{datetime.now():%Y-%m-%d_%H-%M-%S}")
         )

@@ -60,6 +60,8 @@ def gated(tmp_path):
         (tmp_path / "sweep.yaml").write_text(text)
         command = [*QUAD, "sweep", tmp_path / "sweep.yaml", "--out", tmp_path / "out", *flags]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        # A shell's background job, which pytest may be, ignores Ctrl-C and passes that on.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         started.append(process := subprocess.Popen(command, env=environment(), text=True, **pipes))
         until(lambda: jobs_done(tmp_path / "out") >= jobs or process.poll() is not None)
         assert process.poll() is None, process.stdout.read()
@@ -126,6 +128,13 @@ def test_an_error_in_a_users_controller_is_one_line(sweep, tmp_path):
     )
     error = sweep(SHORT + "controller: bad.py:Bad", expect=2).splitlines()[-1]
     assert "bad.py:Bad: AttributeError" in error
+
+
+@pytest.mark.parametrize("address", ["nonsense://x", "127.0.0.1", ""])
+def test_a_malformed_cluster_address_is_refused_before_anything_is_written(sweep, tmp_path, address):
+    pytest.importorskip("distributed")
+    assert "such as tcp://" in sweep(SHORT, "--cluster", address, "--out", tmp_path / "out", expect=2)
+    assert not (tmp_path / "out").exists()
 
 
 def test_ctrl_c_keeps_what_was_flown_and_says_how_to_go_on(sweep, gated, tmp_path):

@@ -7,10 +7,19 @@ import pickle
 import signal
 import threading
 from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import CancelledError, Executor, ProcessPoolExecutor, ThreadPoolExecutor, as_completed
+from concurrent.futures import (
+    FIRST_COMPLETED,
+    CancelledError,
+    Executor,
+    Future,
+    ProcessPoolExecutor,
+    ThreadPoolExecutor,
+    wait,
+)
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from importlib.util import find_spec
+from itertools import islice
 from typing import Any
 
 from quad_control import __version__
@@ -32,13 +41,13 @@ def on_cores(jobs: list[Job], cores: int | None = None) -> Done:
     available = len(os.sched_getaffinity(0))
     count = cores or max(available // (2 if jobs and isinstance(jobs[0], FullFlight) else 1), 1)
     if all(isinstance(job, Rollouts) and not job.own for job in jobs):
-        yield from _on(ThreadPoolExecutor(count), jobs)
+        yield from _on(ThreadPoolExecutor(count), count, jobs)
         return
     left, attempts = {job.numbers[0]: job for job in jobs}, 0
     while left:
         pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _serve_parent)
         try:
-            for job, outcomes in _on(pool, list(left.values())):
+            for job, outcomes in _on(pool, count, list(left.values())):
                 del left[job.numbers[0]]
                 attempts = 0
                 yield job, outcomes
@@ -47,24 +56,39 @@ def on_cores(jobs: list[Job], cores: int | None = None) -> Done:
                 raise Stopped(f"a worker process died {ATTEMPTS} times in a row") from None
 
 
-def _on(executor: Executor, jobs: list[Job]) -> Done:
+def _on(executor: Executor, count: int, jobs: list[Job]) -> Done:
+    """No job is queued behind the `count` that run, since a process pool cannot take one back."""
+    waiting, running = iter(jobs), dict[Future[list[Outcome]], Job]()
+    others = set(multiprocessing.active_children())
     try:
-        # Workers start here, and inherit the mask: Ctrl-C then cannot catch one that is still importing.
-        before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-        try:
-            futures = {executor.submit(type(job).fly, job): job for job in jobs}  # type: ignore[arg-type]
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, before)
-        for future in as_completed(futures):
-            yield futures.pop(future), future.result()
+        while True:
+            with _interrupts_held():
+                running |= {executor.submit(job.fly): job for job in islice(waiting, count - len(running))}
+            if not running:
+                return
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                yield running.pop(future), future.result()
     finally:
-        executor.shutdown(cancel_futures=True)
+        if running:
+            for worker in set(multiprocessing.active_children()) - others:
+                worker.terminate()  # a full flight lands first
+        executor.shutdown()
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """A worker that starts here inherits that, so Ctrl-C cannot catch it while it imports."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _serve_parent() -> None:
     """Ctrl-C is the parent's to deal with, and a worker ends when the parent does."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])  # a full flight lands on it
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
 
     def watch(parent: Any) -> None:
         parent.join()
@@ -78,8 +102,15 @@ def connected(address: str) -> Iterator[Any]:
     if not find_spec("distributed"):
         raise InputError("--cluster needs dask.distributed: pip install with the `cluster` extra")
     from distributed import Client
+    from distributed.comm import get_address_host_port
 
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # its failures come back as exceptions
+    logging.getLogger("distributed").handlers = [logging.NullHandler()]  # failures come back as exceptions
+    try:
+        get_address_host_port(address)
+    except (ValueError, AssertionError, NotImplementedError):
+        raise InputError(
+            f"--cluster takes an address such as tcp://127.0.0.1:8786, not '{address}'"
+        ) from None
     try:
         client = Client(address, timeout=CONNECT, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:
