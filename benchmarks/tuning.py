@@ -19,7 +19,7 @@ from quad_control.core.timing import SUBSTEPS, TICK, ticks
 from quad_control.core.vectors import ZERO, heading
 from quad_control.rollout.compiler import compiled
 from quad_control.sim.integrator import physics_step
-from quad_control.trajectory.envelope import reference_limits
+from quad_control.trajectory.envelope import SHARE, reference_limits
 from quad_control.trajectory.knots import Knot
 from quad_control.trajectory.moves import move
 from quad_control.trajectory.route import plan
@@ -125,12 +125,14 @@ class TrueAxis:
         return step_figures(np.maximum.accumulate(positions), 0.0, distance).settling
 
 
-def fly_to(drone, pid, goal, feedforward):
+def fly_to(drone, pid, goal, feedforward, authority=SHARE):
     """Figures of x, y and z in calm air. With feed-forward, on the reference that the mission would plan."""
     pid = pid._replace(gains=pid.gains._replace(feedforward=feedforward))
     reference = staying_at(goal)
     if feedforward:
-        curve = move(Knot(HOVER), [goal], reference_limits(fitted_vehicle(pid, Vehicle(takes_wrench=False))))
+        curve = move(
+            Knot(HOVER), [goal], reference_limits(fitted_vehicle(pid, Vehicle(takes_wrench=False)), authority)
+        )
         reference = along(curve, wait=pid.gains.lookahead)
     flown = flight_of(drone, pid, calm=True).fly(15.0, reference)[:, 0]
     return [step_figures(flown[:, i], HOVER[i], goal[i]) for i in range(3) if goal[i] != HOVER[i]]
@@ -188,10 +190,10 @@ def study_baseline(drone):
             row[f"{name}: their ITAE over ours"] = min(step.itae for step in theirs) / ours.itae
             row[f"{name}: their settling over ours"] = min(step.settling for step in theirs) / ours.settling
             row[f"{name}: their peak sensitivity"] = margins(proposal[axis], truth.plant).sensitivity
-        if axis < 2:
+        for authority in (SHARE, 0.9) if axis < 2 else ():
             goal = tuple(place + 2.0 * (i == axis) for i, place in enumerate(HOVER))
-            settling = fly_to(drone, pid, goal, True)[0].settling
-            row[f"{name}: settling over the bound, 2 m"] = settling / truth.quickest(2.0)
+            settling = fly_to(drone, pid, goal, True, authority)[0].settling
+            row[f"{name}: settling over the bound, authority {authority}"] = settling / truth.quickest(2.0)
     return row
 
 

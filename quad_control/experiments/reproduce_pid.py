@@ -98,7 +98,8 @@ def _cases() -> Iterator[Case]:
 
 def _fly(case: Case, method: str, optimizer: str, seed: int) -> Run:
     """The paper's rule adapts during the step. The other methods tune first."""
-    settings = default_pid_settings(case.vehicle, tune=True)._replace(method=method, optimizer=optimizer)
+    settings = default_pid_settings(case.vehicle, tune=True)
+    settings = settings._replace(method=method, optimizer=optimizer or settings.optimizer)
     if method == "paper":
         settings = settings._replace(box=case.goal, tuning_time=0.0)
     flight = Flight(case.make(case.vehicle, seed), settings, seed=seed)

@@ -72,7 +72,7 @@ def descend(
     """The best gains met, at most `reach` from `start` in each coordinate, and the cost at each step."""
     low, high = (np.clip(end, start - reach, start + reach) for end in (cost.low, cost.high))
     rule, point = Optimizer(optimizer, MOMENTUM), np.clip(start, low, high)
-    rate = RATE if rule.momentum else 5 * RATE  # the best of those tried for plain descent
+    rate = RATE if rule.momentum else 5 * RATE  # momentum lengthens the step by itself
     costs, best = [], (math.inf, point)
     for step in range(steps):
         probe = np.minimum(np.maximum(rule.probe(point), low), high)
