@@ -1,6 +1,8 @@
 import os
 from pathlib import Path
 
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # before numpy loads: its threads spin on a busy machine
+
 import pytest
 from hypothesis import settings
 

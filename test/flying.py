@@ -138,6 +138,16 @@ def probe(stack):
 
 
 @contextmanager
+def node_beside(stack):
+    """The wiring of a node of the test's own, which does not wait for the stack."""
+    from quad_control.nodes.remote import connected
+    from quad_control.nodes.wiring import Wiring
+
+    with mock.patch.dict(os.environ, stack.env), connected(None) as remote:
+        yield Wiring(remote.ros)
+
+
+@contextmanager
 def beside(env, *words):
     """Another program, for as long as the block lasts."""
     with subprocess.Popen(

@@ -3,6 +3,7 @@
 import argparse
 import sys
 from importlib import import_module
+from types import ModuleType
 from typing import NoReturn
 
 from quad_control import __version__
@@ -47,22 +48,27 @@ def usage() -> str:
     )
 
 
+def parser_for(name: str) -> tuple[Parser, ModuleType]:
+    if name not in COMMANDS:
+        raise unknown("command", name, COMMANDS)
+    module_name, purpose = COMMANDS[name]
+    module = import_module(f"quad_control.cli.{module_name}")
+    parser = Parser(
+        prog=f"quad {name}", description=f"{purpose[0].upper()}{purpose[1:]}.", allow_abbrev=False
+    )
+    parser.set_defaults(task=name)
+    module.add_arguments(parser)
+    return parser, module
+
+
 def main(words: list[str] | None = None) -> int:
     words = sys.argv[1:] if words is None else words
     if not words or words[0] in ("-h", "--help", "--version"):
         print(f"quad_control {__version__}" if words == ["--version"] else usage())
         return 0 if words else BAD_INPUT
-    name = words[0]
     try:
-        if name not in COMMANDS:
-            raise unknown("command", name, COMMANDS)
-        module_name, purpose = COMMANDS[name]
-        module = import_module(f"quad_control.cli.{module_name}")
-        parser = Parser(
-            prog=f"quad {name}", description=f"{purpose[0].upper()}{purpose[1:]}.", allow_abbrev=False
-        )
-        parser.set_defaults(task=name, words=words)
-        module.add_arguments(parser)
+        parser, module = parser_for(words[0])
+        parser.set_defaults(words=words)
         return int(module.run(parser.parse_intermixed_args(words[1:])))
     except InputError as error:
         print(f"quad: {' '.join(str(error).splitlines())}", file=sys.stderr)

@@ -12,7 +12,8 @@ import yaml
 from quad_control.core.errors import InputError, unknown
 
 FORMAT_VERSION = 1  # of the YAML files: vehicles, gains and policies
-OUTPUTS = ("flight.mcap", "report.html", "result.json", "gains.yaml", "policy.yaml", "checkpoint.npz")
+LOG, REPORT, RESULT = "flight.mcap", "report.html", "result.json"
+OUTPUTS = (LOG, REPORT, RESULT, "gains.yaml", "policy.yaml", "checkpoint.npz")
 MAX_YAML_BYTES = 2_000_000  # parsing runs at about 1 MB a second
 
 

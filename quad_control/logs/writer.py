@@ -11,6 +11,7 @@ from quad_control import __version__
 
 LOG_FORMAT = 1
 METADATA = "quad_control"
+RECORD = "diagnostic_msgs/msg/DiagnosticArray"
 
 
 class LogWriter:
@@ -35,6 +36,9 @@ class LogWriter:
             self._channels[topic] = self._writer.register_channel(
                 topic, "cdr", self._schemas[kind], {"offered_qos_profiles": ""}
             )
+        if kind == RECORD:
+            # DDS leaves stale bytes in the padding between strings. One seed must give one log.
+            data = bytes(self._types.serialize_cdr(self._types.deserialize_cdr(data, kind), kind))
         self._writer.add_message(self._channels[topic], stamp, data, stamp)
 
     def flush(self) -> None:

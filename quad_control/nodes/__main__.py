@@ -10,6 +10,7 @@ from quad_control.core.errors import InputError
 from quad_control.nodes import signals
 
 PR_SET_PDEATHSIG = 1
+LAST_EXIT = 20  # s
 
 
 def main(name: str) -> int:
@@ -30,14 +31,20 @@ def main(name: str) -> int:
     module = import_module(f"quad_control.nodes.{name}")
     # rclpy's own handlers would shut the context down before a drone could be landed.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    node, status = None, 0
     try:
-        module.run(StackNode(name))
+        module.run(node := StackNode(name))
     except InputError as error:
         print(f"{name}: {error}", file=sys.stderr)
-        return 2
+        status = 2
     finally:
+        signal.alarm(LAST_EXIT)  # its default action ends even a process that hangs in a library's clean-up
+        if node:
+            node.ros.destroy_node()
         rclpy.shutdown()
-    return 0
+    if "gz.sim8" in sys.modules:
+        os._exit(status)  # Gazebo's server can deadlock as it is destroyed
+    return status
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from quad_control.core.parameters import values
 from quad_control.core.timing import SECOND
 from quad_control.logs.reader import read_log
 from quad_control.logs.records import Notice, Task, record_of
-from quad_control.logs.writer import LogWriter
+from quad_control.logs.writer import RECORD, LogWriter
 from quad_control.mission.mission import Progress
 from quad_control.nodes import signals
 from quad_control.nodes.markers import Markers
@@ -110,11 +110,20 @@ class Recorder:
         )
 
         def keep(data: bytes) -> None:
-            if topic != "status" or data != self._latest.get(topic):  # a waiting plant repeats itself
+            if not (topic == "status" and self._repeats(data, self._latest.get(topic))):
                 write(data)
             self._latest[topic] = data
 
         self._node.wiring.subscribe(topic, kind, keep, source, qos, raw=True)
+
+    @staticmethod
+    def _repeats(status: bytes, last: bytes | None) -> bool:
+        """A waiting plant repeats its status. The stamp tells, unless someone else's odom has stood still."""
+        if last is None or status[4:12] != last[4:12]:
+            return False
+        return bool(
+            deserialize_message(status, DiagnosticArray) == deserialize_message(last, DiagnosticArray)
+        )
 
     def _write(self, topic: str, kind: str, stamped: bool, data: bytes) -> None:
         seconds, nanoseconds = struct.unpack_from("<iI", data, 4) if stamped else (0, self._node.now)
@@ -134,7 +143,7 @@ class Recorder:
         if notice.text == FIRST:
             self._guarded(lambda: self._log.describe(**{f"parameters.{notice.node}": notice.changes}))
         else:
-            self._write(self._events, "diagnostic_msgs/msg/DiagnosticArray", True, data)
+            self._write(self._events, RECORD, True, data)
 
     def _on_status(self, status: Status) -> None:
         self._last_status = time.monotonic()

@@ -1,7 +1,7 @@
 """A cylinder around the take-off point, which the vehicle must be able to stop inside."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from quad_control.trajectory.limits import Limits
 from quad_control.vehicle.airframe import Vehicle
 
 MARGIN = 0.03  # m; the failsafe leaves this for what `Brakes` leaves out, and a reference as much again
+COMFORT = 0.2  # m that a reference leaves for the tracking error, where flying slower can give that
 
 
 class Brakes(NamedTuple):
@@ -45,33 +46,35 @@ class Brakes(NamedTuple):
         return (x * x + y * y) ** 0.5 + MARGIN, position[2] + velocity[2] * self.climb_lag + MARGIN
 
 
-def trespass(curve: Curve, brakes: Brakes, radius: float, ceiling: float) -> str | None:
-    """Why following `curve` would set off the fence or the ceiling; None if it would not."""
-    position, velocity, _ = np.moveaxis(curve.sample(curve.survey_times()), 0, -1)
-    reach, height = (float(np.max(values)) + MARGIN for values in brakes.stop(position, velocity))
-    if reach > radius:
-        return (
-            f"needs {reach:.2f} m from the take-off point, with room to stop, "
-            f"and fence_radius is {radius:g} m"
-        )
-    if height > ceiling:
-        return f"needs a height of {height:.2f} m, with room to stop, and ceiling is {ceiling:g} m"
-    return None
+def _needs(curves: Sequence[Curve], brakes: Brakes) -> np.ndarray:
+    """The fence radius and the ceiling that `curves` would just not set off."""
+    needs = [(0.0, 0.0)]
+    for curve in curves:
+        position, velocity, _ = np.moveaxis(curve.sample(curve.survey_times()), 0, -1)
+        reach, height = brakes.stop(position, velocity)
+        needs.append((np.max(reach), np.max(height)))
+    return np.max(needs, axis=0) + MARGIN
 
 
 def fenced_limits(
-    curves: Callable[[Limits], Iterable[Curve]], limits: Limits, brakes: Brakes, radius: float, ceiling: float
+    curves: Callable[[Limits], Sequence[Curve]], limits: Limits, brakes: Brakes, radius: float, ceiling: float
 ) -> Limits:
     """`limits`, or gentler ones, with which `curves` leave room to stop. Raises InputError if none do."""
-    for slower in (1.0, 1.2, 1.5, 2.0, 3.0):
-        powers = Limits(1, 2, 0, 1, 2, 3, 0, 0)  # of time, in each limit's unit; turning needs no room
+    room, at_once = (
+        np.array([radius, ceiling]),
+        brakes._replace(reaction=0.0, deceleration=math.inf, climb_lag=0.0),
+    )
+    powers = Limits(1, 2, 0, 1, 2, 3, 0, 0)  # of time, in each limit's unit; turning needs no room
+    for slower in (1.0, 1.25, 1.6, 2.0, 3.0):
         gentler = Limits._make(limit / slower**power for limit, power in zip(limits, powers, strict=True))
-        planned = list(curves(gentler))
-        if not (
-            why := next(filter(None, (trespass(curve, brakes, radius, ceiling) for curve in planned)), None)
-        ):
-            return gentler
-        at_once = brakes._replace(reaction=0.0, deceleration=math.inf, climb_lag=0.0)
-        if any(trespass(curve, at_once, radius, ceiling) for curve in planned):
+        planned = curves(gentler)
+        needs, at_rest = _needs(planned, brakes), _needs(planned, at_once)
+        if np.any(at_rest > room) or np.all(needs <= np.maximum(room - COMFORT, at_rest + MARGIN)):
             break
-    raise InputError(why)
+    if needs[0] > radius:
+        raise InputError(
+            f"needs {needs[0]:.2f} m around the take-off point, and fence_radius is {radius:g} m"
+        )
+    if needs[1] > ceiling:
+        raise InputError(f"needs a height of {needs[1]:.2f} m, and ceiling is {ceiling:g} m")
+    return gentler

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from quad_control.core.errors import InputError, unknown
+from quad_control.core.files import LOG
 from quad_control.core.parameters import updated
 from quad_control.core.table import read_table
 from quad_control.trajectory.bags import is_bag, read_bag
@@ -20,6 +21,7 @@ def read_file(source: str, options: RouteOptions) -> Route:
     try:
         if source == path.stem and not path.exists():
             raise unknown("trajectory", source, SHAPES)
+        path = path / LOG if (path / LOG).exists() else path  # a flight's folder
         bag = is_bag(path)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
