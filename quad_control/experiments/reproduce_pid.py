@@ -111,7 +111,8 @@ def _fly(case: Case, method: str, optimizer: str, seed: int) -> Run:
     elif method in ("identify", BASELINE):
         tuner, _ = flight.tune()
         if method == BASELINE and (proposed := tuner.proposal):  # it competes even if it was refused
-            flight.trial.overrule(tuner.gains._make((*proposed, *tuner.gains[4:])))
+            x, y, z, yaw = proposed
+            flight.trial.overrule(tuner.gains._replace(x=x, y=y, z=z, yaw=yaw))
     flight.fly(2 * SETTLE)
     rule = flight.start_tuning() if method == "paper" else None
     goal = staying_at((case.goal, case.goal, case.goal, 0.0))
