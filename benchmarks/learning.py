@@ -63,7 +63,7 @@ def randomised(gains, airframe, count, rng):
     return flights
 
 
-def transfer(folder, policies=5):
+def transfer(folder, policies=4):
     log = quad(folder / "log", "fly", *gusts(3, 1), plant=WRONG)["log"]
     model = identify_log(read_log(Path(log)), Pupil(DRONE, DEFAULT.gains))
     print(f"from an unshaken flight: mass {100 * (model.airframe.mass / WRONG['mass'] - 1):+.2f} %")

@@ -1,6 +1,7 @@
 """Learn a policy in flight. The arguments are the flags of `quad learn`."""
 
 from launch import LaunchDescription
+
 from quad_control.stack.launching import describe
 
 

@@ -1,5 +1,6 @@
 """`quad learn`: in a flight, or from the log of one."""
 
+import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -18,6 +19,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    # Before numpy loads. On a busy machine its threads spin, and slow the fit many times over.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if arguments.resume:
         _recall(arguments)
     if not arguments.from_log:

@@ -9,7 +9,7 @@ from typing import Any
 
 from quad_control.control.custom import is_own, load_controller
 from quad_control.core.errors import InputError
-from quad_control.core.files import write_atomic
+from quad_control.core.files import REPORT, RESULT, write_atomic
 from quad_control.core.parameters import describe, updated, values
 from quad_control.learning.checkpoint import Checkpoint
 from quad_control.learning.from_log import flew_by_wrench, identify_log
@@ -22,7 +22,7 @@ from quad_control.logs.reader import Log, read_log
 from quad_control.report.learning import search_figures
 from quad_control.report.page import write_page
 from quad_control.report.progress import ProgressBar
-from quad_control.stack.folder import PARAMETERS, REPORT, RESULT, flight_folder
+from quad_control.stack.folder import PARAMETERS, flight_folder
 from quad_control.stack.options import LEARNING
 from quad_control.stack.running import signals_call as signals_call
 from quad_control.stack.session import Session

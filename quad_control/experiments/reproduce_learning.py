@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from quad_control.core.euler import euler_angles, tilt_of
+from quad_control.core.files import REPORT
 from quad_control.core.timing import TICK
 from quad_control.experiments import cannon
 from quad_control.learning.algorithms import make_algorithm
@@ -20,7 +21,6 @@ from quad_control.report.figures import NEUTRAL, Line, Panel, Plot, Section, Tab
 from quad_control.report.page import write_page
 from quad_control.rollout.batch import Flight, fly
 from quad_control.rollout.paper import ALTITUDE, heavier, paper_flight, ramp
-from quad_control.stack.folder import REPORT
 
 WINDS = ("constant", "gusts", "buffeting")
 CANNON_EPISODES, MASS_EPISODES, WIND_EPISODES, OUR_EPISODES = 500, 500, 3000, 600

@@ -57,24 +57,26 @@ def draw_flights(
     count: int,
     strain: float,
 ) -> list[Flight]:
-    """With no `strain` the vehicle is the model's. At 1 it is within the margins, and off the path."""
+    """With no `strain` the vehicle is the model's. At 1 it is anywhere within the margins.
+
+    Every other strained flight starts off the path. The rest start level, so the whole wind strikes at once.
+    """
     flights = []
-    for speed in (np.arange(count) + 0.5) / count * strongest_wind(vehicle, model):
+    for speed in (np.arange(count) + 0.5) / count * strongest_wind(vehicle, model) * max(strain, 1.0):
         wind = Wind("gusts", float(speed), rng.uniform(0.0, 360.0))
         body = start._replace(attitude=_leaning(model.airframe, wind))
         flight = Flight(gains, model.airframe, vehicle.cmd_vel, wind, int(rng.integers(2**31 - 1)), body)
         if strain:
             aside = rng.standard_normal(3)
             x, y, z = (start.position + strain * OFF_THE_PATH * aside / np.linalg.norm(aside)).tolist()
-            flight = flight._replace(
-                airframe=_strained(vehicle, model, rng, strain), start=body._replace(position=(x, y, z))
-            )
+            upset = start if len(flights) % 2 else body._replace(position=(x, y, z))
+            flight = flight._replace(airframe=_strained(vehicle, model, rng, strain), start=upset)
         flights.append(flight)
     return flights
 
 
 def _leaning(frame: Airframe, wind: Wind) -> Quaternion:
-    """Into the mean wind, as at a hand-over in flight. The gusts and the strains strike at once."""
+    """Into the mean wind, as at a hand-over in flight."""
     half = 0.5 * math.atan(wind.speed * frame.drag.linear / (frame.mass * GRAVITY))
     towards = math.radians(wind.direction)
     return (math.sin(half) * math.sin(towards), -math.sin(half) * math.cos(towards), 0.0, math.cos(half))

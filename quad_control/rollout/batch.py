@@ -80,7 +80,7 @@ class Reference(NamedTuple):
     @classmethod
     def of(cls, curve: Curve, scored_from: float = 0.0) -> "Reference":
         times = np.arange(0.0, curve.duration + 2 * MAX_DELAY, KNOT_NS / SECOND)
-        return cls(curve.sample(times), curve.duration, scored_from)
+        return cls(np.ascontiguousarray(curve.sample(times)), curve.duration, scored_from)
 
     def start(self) -> Body:
         x, y, z, yaw = self.knots[0, 0].tolist()

@@ -145,7 +145,7 @@ def test_in_the_loop_a_crash_leads_to_the_next_episode_and_ctrl_c_keeps_the_best
     episodes = result["episodes"] + 1
     resumed = fly(tmp_path / "on", "--resume", tmp_path / "run", "--episodes", episodes, task="learn")
     assert (resumed["episodes"], resumed["reward_after"]) == (episodes, result["reward_after"])
-    assert resumed["rms_after_m"] < 0.05
+    assert resumed["rms_after_m"] < 0.2 * result["rms_before_m"]
 
 
 def test_ctrl_c_in_a_search_lands_and_keeps_the_best_so_far(tmp_path):
