@@ -6,6 +6,7 @@ from pathlib import Path
 from quad_control.cli.common import add_json, show
 from quad_control.cli.pages import add_page_options, page_path, paths_text, publish, writing
 from quad_control.core.errors import InputError
+from quad_control.core.files import REPORT
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -35,7 +36,7 @@ def run(arguments: Namespace) -> int:
     flights = [Flight(read_log(log.expanduser(), arguments.namespace)) for log in logs]
     names = arguments.name or names_of([flight.log.path for flight in flights])
     alone, first = len(flights) == 1, flights[0].log.path
-    beside = (first if first.is_dir() else first.parent) / "report.html"
+    beside = (first if first.is_dir() else first.parent) / REPORT
     page = page_path(arguments.out, beside if alone else Path("comparison.html"))
     files = publish(*contents_of(flights, names), page, arguments.export)
     if "csv" in arguments.export:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from quad_control.cli.common import add_json, need_ros, show, tell
 from quad_control.cli.pages import add_export, paths_text, publish, table_text, writing
 from quad_control.core.errors import InputError
-from quad_control.core.files import MAX_YAML_BYTES, read_text, unused
+from quad_control.core.files import MAX_YAML_BYTES, REPORT, read_text, unused
 
 if TYPE_CHECKING:
     from quad_control.experiments.sweep.journal import Journal
@@ -119,7 +119,7 @@ def _conclude(plan: "Plan", journal: "Journal", arguments: Namespace) -> tuple[d
         Text(file.name, read_text(file, MAX_YAML_BYTES), code=True),
     ]
     files = {"csv": str(table)} | publish(
-        f"Sweep: {file.stem}", sections, journal.folder / "report.html", arguments.export
+        f"Sweep: {file.stem}", sections, journal.folder / REPORT, arguments.export
     )
     text = "\n".join([table_text(summary.table()), paths_text(files)])
     return files | {"contestants": summary.contestants()}, text

@@ -46,9 +46,13 @@ class Parameter(NamedTuple):
     path: tuple[str, ...]  # the fields that lead to it
 
 
-@cache
-def describe(table: type) -> dict[str, Parameter]:
+def describe(table: Any) -> dict[str, Parameter]:
     """Every parameter of a table class, by dotted name."""
+    return _described(table)
+
+
+@cache
+def _described(table: type) -> dict[str, Parameter]:
     found = {}
     for field, hint in get_type_hints(table, include_extras=True).items():
         kind, note = get_args(hint) if get_origin(hint) is Annotated else (hint, None)

@@ -15,6 +15,7 @@ from quad_control.ardrone.emulator.drone import Drone
 from quad_control.ardrone.emulator.firmware import PERIOD
 from quad_control.ardrone.protocol import CYCLE
 from quad_control.ardrone.speed_loop import SpeedLoop
+from quad_control.core.files import REPORT
 from quad_control.core.timing import SECOND, TICK, ticks
 from quad_control.core.vectors import ZERO, Vec3
 from quad_control.report.figures import NEUTRAL, Line, Panel, Plot, Section, Table
@@ -226,7 +227,7 @@ def reproduce(
                 rows.append(runs[-1].figures)
                 progress(case.plant, len(rows) / (2 * len(MODES) * seeds * len(CONTESTANTS)))
             plots += _plots(case, runs) if seed == 0 else []
-    claims, path = claims_of(rows), out / "report.html"
+    claims, path = claims_of(rows), out / REPORT
     verdicts = Table("The paper's claims", list(claims[0]), [list(claim.values()) for claim in claims])
     caption = "The worst of x, y and z. Overshoot is a share of the step. A blank settling time means never."
     flights = Table("Flights", list(rows[0]), [list(row.values()) for row in rows], caption)

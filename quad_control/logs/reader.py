@@ -11,11 +11,11 @@ import numpy as np
 from rosbags.typesys import Stores, get_typestore
 
 from quad_control.core.errors import InputError
+from quad_control.core.files import LOG
 from quad_control.core.timing import SECOND
 from quad_control.logs.container import McapFile, Raw
 from quad_control.logs.writer import LOG_FORMAT, METADATA
 
-LOG_NAME = "flight.mcap"
 LITTLE_ENDIAN_CDR = 1
 HEAD = np.dtype([("encoding", ">u2"), ("options", "u2"), ("sec", "<i4"), ("nanosec", "<u4")])
 ODOMETRY, POSES = "nav_msgs/msg/Odometry", ("odom", "ground_truth")
@@ -100,7 +100,7 @@ def read_log(path: Path, namespace: str | None = None) -> Log:
     """`path` is an MCAP file, a flight's folder or a bag's. `namespace` picks one of several vehicles."""
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
-    log = Log(path / LOG_NAME if (path / LOG_NAME).exists() else path)
+    log = Log(path / LOG if (path / LOG).exists() else path)
     tails: dict[str, _Tail] = {}
     others: dict[str, tuple[str, list[bytes]]] = {}
     try:

@@ -16,6 +16,7 @@ from sensor_msgs.msg import BatteryState, Imu, Joy
 from std_msgs.msg import Float64
 from trajectory_msgs.msg import JointTrajectory, MultiDOFJointTrajectory
 
+from quad_control.core.files import LOG, REPORT
 from quad_control.core.parameters import values
 from quad_control.core.timing import SECOND
 from quad_control.logs.reader import read_log
@@ -31,7 +32,7 @@ from quad_control.report.page import write_report
 from quad_control.report.progress import ProgressBar
 from quad_control.report.summary import summary_text
 from quad_control.safety.status import Status
-from quad_control.stack.folder import LOG, REPORT, flight_folder, write_result
+from quad_control.stack.folder import flight_folder, write_result
 from quad_control.stack.session import DRONES, Session
 
 FLUSH, REFRESH = 0.5, 0.1  # s between writes to the disk, and between updates of what the user sees

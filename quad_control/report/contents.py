@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from quad_control.logs.reader import LOG_NAME
+from quad_control.core.files import LOG
 from quad_control.report import again
 from quad_control.report.comparison import comparison_sections
 from quad_control.report.events import events_of
@@ -28,7 +28,7 @@ def contents_of(flights: Sequence[Flight], names: Sequence[str] = ()) -> tuple[s
 
 def names_of(logs: Sequence[Path]) -> list[str]:
     """The shortest ends of the paths that tell them apart."""
-    parts = [(log.parent if log.name == LOG_NAME else log).resolve().parts for log in logs]
+    parts = [(log.parent if log.name == LOG else log).resolve().parts for log in logs]
     for length in range(1, max(map(len, parts)) + 1):
         names = [str(Path(*path[-length:])) for path in parts]
         if len(set(names)) == len(names):

@@ -5,9 +5,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from quad_control.core.files import new_folder, write_atomic
+from quad_control.core.files import RESULT, new_folder, write_atomic
 
-PARAMETERS, LOG, REPORT, RESULT = "params.yaml", "flight.mcap", "report.html", "result.json"
+PARAMETERS = "params.yaml"
 
 
 def flight_folder(out: str, marker: str = PARAMETERS) -> Path:

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from quad_control.core.errors import InputError
+from quad_control.core.files import LOG, RESULT
 from quad_control.stack.choices import Options
-from quad_control.stack.folder import LOG, RESULT
 from quad_control.stack.resolve import ENDING, Stack, resolve
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
