@@ -61,7 +61,7 @@ def draw_flights(
 
     Every other strained flight starts off the path. The rest start level, so the whole wind strikes at once.
     """
-    flights = []
+    flights: list[Flight] = []
     for speed in (np.arange(count) + 0.5) / count * strongest_wind(vehicle, model) * max(strain, 1.0):
         wind = Wind("gusts", float(speed), rng.uniform(0.0, 360.0))
         body = start._replace(attitude=_leaning(model.airframe, wind))

@@ -89,19 +89,18 @@ class Reference(NamedTuple):
 
 def _lane(flight: Flight, start: Body, state: Any = ()) -> Lane:
     frame, wrench = flight.airframe, starting_wrench(flight.airframe, start)
-    return Lane(
-        *(start, start, ZERO4, ZERO, ZERO4, rotor_speeds(frame.rotor, wrench), ZERO4, ZERO4, Drift()),
-        *(
-            turbulence_start(flight.seed),
-            ZERO,
-            ZERO,
-            Setpoint(ZERO4),
-            autopilot_start(start, wrench),
-            Score(),
-        ),
-        *(float(flight.seed), float(ticks(frame.sensor.delay)), float(ticks(frame.autopilot.link_delay))),
-        *(frame, physics_of(frame), flight.sticks, field_of(flight.wind), (), state),
+    moving: Any = (start, start, ZERO4, ZERO, ZERO4, rotor_speeds(frame.rotor, wrench), ZERO4, ZERO4, Drift())
+    kept = (
+        turbulence_start(flight.seed),
+        ZERO,
+        ZERO,
+        Setpoint(ZERO4),
+        autopilot_start(start, wrench),
+        Score(),
     )
+    numbers = (float(flight.seed), float(ticks(frame.sensor.delay)), float(ticks(frame.autopilot.link_delay)))
+    fixed = (frame, physics_of(frame), flight.sticks, field_of(flight.wind), (), state)
+    return Lane(*(moving + kept + numbers + fixed))
 
 
 @cache
@@ -203,10 +202,8 @@ def _table(law: Law, flights: Sequence[Flight], start: Body, vary: Mapping[str, 
     for row, flight in zip(table, flights, strict=True):
         if flight.gains is not gains:
             gains, numbers = flight.gains, np.array(leaves(flight.gains))
-        row[:first_gain], row[first_gain:] = (
-            _conditions(Flight(None, *flight[1:]), flight.start or start),
-            numbers,
-        )  # type: ignore[arg-type]
+        row[:first_gain] = _conditions(flight._replace(gains=None), flight.start or start)  # type: ignore[arg-type]
+        row[first_gain:] = numbers
     if vary:
         table = np.tile(table, (len(next(iter(vary.values()))), 1))
     parameters = describe(type(flights[0].gains))

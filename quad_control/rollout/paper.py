@@ -9,7 +9,7 @@ from quad_control.core.parameters import Table, updated
 from quad_control.core.timing import SECOND
 from quad_control.rollout.batch import Flight, Reference
 from quad_control.trajectory.knots import KNOT_NS
-from quad_control.vehicle.airframe import Airframe
+from quad_control.vehicle.airframe import Airframe, Inertia
 from quad_control.vehicle.file import load_vehicle
 from quad_control.wind.models import Wind
 
@@ -32,7 +32,7 @@ def _with_preset(table: Table, preset: str, node: str) -> Table:
 
 def heavier(airframe: Airframe) -> Airframe:
     """Scenario 1's true vehicle."""
-    inertia = airframe.inertia._make(moment + EXTRA_INERTIA for moment in airframe.inertia)
+    inertia = Inertia(*(moment + EXTRA_INERTIA for moment in airframe.inertia))
     return airframe._replace(mass=airframe.mass + EXTRA_MASS, inertia=inertia)
 
 
