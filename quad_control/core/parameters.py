@@ -141,4 +141,8 @@ def between(start: Any, end: Any, share: float) -> Any:
     """A table `share` of the way from `start` to `end`. What is not a float switches at once."""
     if isinstance(end, tuple):
         return getattr(end, "_make", tuple)(between(a, b, share) for a, b in zip(start, end, strict=True))
-    return start + (end - start) * share if isinstance(end, float) else end
+    if not isinstance(end, float):
+        return end
+    if 0 < 100 * min(start, end) < max(start, end):  # or the larger would hold until the last moment
+        return start * (end / start) ** share
+    return start + (end - start) * share

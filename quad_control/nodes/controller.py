@@ -124,7 +124,7 @@ class ControllerNode:
         self._send(stamp, command)
         fill_xyz(self._error_message.vector, sub(xyz(now.position), sensed.position))
         self._error.publish(restamp(self._error_message, stamp))
-        self._track.forget_before(stamp)
+        self._track.forget_before(min(stamp, status.stamp))  # the next status may date a hand-over from then
         self.after_command()
 
     def _has_started(self, status: Status, stamp: int, sensed: Body) -> bool:

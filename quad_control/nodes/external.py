@@ -74,6 +74,10 @@ class ExternalPlant(RealTimePlant):
     def stamp(self) -> int:
         return max(self._guard.stamp, 0)
 
+    def seconds(self) -> float:
+        """The vehicle's own time: a simulator that pauses has not been left without commands."""
+        return self.stamp() / SECOND
+
     def takeoff(self) -> str | None:
         if time.monotonic() - self._heard_at > ODOM_LIFE:
             publishers = self.node.ros.count_publishers("odom")

@@ -49,8 +49,8 @@ class RealTimePlant(Warden):
             # By the steady clock when stamps stand still, and by stamps when they run faster.
             if (
                 node.now - self.status.stamp >= STATUS_NS
-                or (self.seconds() - self._reported) * SECOND >= STATUS_NS
+                or (time.monotonic() - self._reported) * SECOND >= STATUS_NS
             ):
-                self._reported = self.seconds()
+                self._reported = time.monotonic()
                 self.publish_status(vitals)
         self.part()
