@@ -1,8 +1,8 @@
 """The figures in docs/tuning.md: the tuner on random drones, judged on each drone's own physics.
 
-    ./run python benchmarks/tuning.py [--drones 100] [--first 1000] [STUDY ...]
+    ./run python benchmarks/tuning.py [--drones 100] [--first 3000] [STUDY ...]
 
-The tuner was developed on seeds under 1000.
+The tuner was developed on seeds under 3000.
 """
 
 import argparse
@@ -79,6 +79,7 @@ class TrueAxis:
         share = drone.roll_share if axis == 1 else 1.0
         state = (simulator._physics, simulator._autopilot, body, simulator._speeds)
         self._arguments = (frame, drone.sticks, *state, axis, share, delay)
+        self._load = LOAD[axis >= 2]
         self._most_kd = JITTER / (frame.sensor.velocity_noise if axis < 3 else frame.sensor.rate_noise)
         pushed = self.fly(OPEN_LOOP, 0.0, 0.02, 20.0)[1] - self.fly(OPEN_LOOP, 0.0, -0.02, 20.0)[1]
         impulse = np.diff(pushed, prepend=0.0) / 0.04
@@ -92,7 +93,7 @@ class TrueAxis:
 
     def cost(self, gains):
         """ITAE of the step and of the load, and the step's overshoot."""
-        step, loaded = self.step(gains), self.fly(gains, 0.0, LOAD)[0]
+        step, loaded = self.step(gains), self.fly(gains, 0.0, self._load)[0]
         return step.itae + TICK**2 * np.arange(len(loaded)) @ np.abs(loaded), step.overshoot
 
     def best_cost(self, start):
@@ -104,7 +105,7 @@ class TrueAxis:
 
         def priced(point):
             cost, overshoot = self.cost(gains := gains_at(point))
-            excess = peak_sensitivity(gains, self.plant)[0] - np.log(1.7)
+            excess = peak_sensitivity(gains, self.plant)[0] - np.log(settings().max_sensitivity)
             return np.log(cost) + 8 * max(overshoot - OVERSHOOT, 0) + 100 * max(excess, 0) ** 2
 
         def search(point):
@@ -213,6 +214,7 @@ def study_online(drone):
     left = [margins(flight.trial.gains[axis], TrueAxis(drone, axis).plant) for axis in range(4)]
     return {
         "error over unadapted": adapted / fixed,
+        "never reverted": not any("note" in task.details for task in flight.tuner.reports),
         "halved": adapted <= fixed / 2,
         "largest error over unadapted": errors[1].max() / errors[0].max(),
         "stable": all(each.stable for each in left),
@@ -262,7 +264,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("studies", nargs="*", default=list(STUDIES), help=", ".join(STUDIES))
     parser.add_argument("--drones", type=int, default=100)
-    parser.add_argument("--first", type=int, default=1000, help="seed of the first drone")
+    parser.add_argument("--first", type=int, default=3000, help="seed of the first drone")
     arguments = parser.parse_args()
     jobs.warm_up()
     seeds = range(arguments.first, arguments.first + arguments.drones)

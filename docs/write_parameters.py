@@ -14,8 +14,8 @@ INTRODUCTION = """\
 Set one at the start with `--set NODE.NAME=VALUE` or in a `--params` file, and in flight with
 `ros2 param set /NODE NAME VALUE` or `quad param set NODE NAME VALUE`. Those marked † are set
 at the start only.
-[Topics and files](topics.md#parameter-files) has the rules. Defaults are the AR.Drone's; gains and models follow
-the vehicle file. `docs/write_parameters.py` writes this page from the tables in the code.
+[Topics and files](topics.md#parameter-files) has the rules. Defaults are the AR.Drone's; gains and models
+follow the vehicle file. `docs/write_parameters.py` writes this page from the tables in the code.
 """
 
 

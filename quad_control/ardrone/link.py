@@ -21,6 +21,16 @@ from quad_control.core.vectors import ZERO4, Vec4
 BACKLOG = 200  # packets that may wait for a slow callback; later ones are not delivered
 
 
+def drone_address(ip: str) -> ipaddress.IPv4Address:
+    try:
+        address = ipaddress.IPv4Address(ip)
+    except ValueError:
+        raise InputError(f"the drone's address must be four numbers with dots, not '{ip}'") from None
+    if address.is_unspecified or address.is_multicast:
+        raise InputError(f"{ip} is not the address of one drone")
+    return address
+
+
 class Link:
     """Starts to connect when built. Every method is thread-safe and returns at once.
 
@@ -36,12 +46,7 @@ class Link:
         limits: Mapping[str, Value] | None = None,
         on_navdata: Callable[[Navdata, float], object] | None = None,
     ) -> None:
-        try:
-            address = ipaddress.IPv4Address(ip)
-        except ValueError:
-            raise InputError(f"the drone's address must be four numbers with dots, not '{ip}'") from None
-        if address.is_unspecified or address.is_multicast:
-            raise InputError(f"{ip} is not the address of one drone")
+        address = drone_address(ip)
         if not (0 < at_port < 65536 and 0 < navdata_port < 65536):
             raise InputError(f"ports must be between 1 and 65535, not {at_port} and {navdata_port}")
         self._protocol = Protocol(changed(Limits(), limits or {}))

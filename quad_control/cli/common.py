@@ -54,3 +54,9 @@ def need_ros() -> None:
 
 def add_namespace(parser: ArgumentParser) -> None:
     parser.add_argument("--namespace", metavar="NS", help="which stack, if several are running")
+
+
+def add_ports(parser: ArgumentParser, help_text: str) -> None:
+    parser.add_argument(
+        "--ports", type=int, nargs=2, default=(5556, 5554), metavar=("AT", "NAVDATA"), help=help_text
+    )

@@ -4,18 +4,12 @@ import signal
 import time
 from argparse import ArgumentParser, Namespace
 
+from quad_control.cli.common import add_ports
 from quad_control.core.errors import InputError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--ports",
-        type=int,
-        nargs=2,
-        default=(5556, 5554),
-        metavar=("AT", "NAVDATA"),
-        help="its UDP ports; 0 takes a free one",
-    )
+    add_ports(parser, "its UDP ports; 0 takes a free one")
     parser.add_argument(
         "--vehicle", default="ardrone2", metavar="NAME|FILE", help="the vehicle that it flies"
     )

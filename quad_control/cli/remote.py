@@ -5,7 +5,7 @@ import time
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
-from quad_control.cli.common import add_namespace, need_ros, tell
+from quad_control.cli.common import add_namespace, add_ports, need_ros, tell
 from quad_control.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -31,14 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         parser.add_argument(
             "--ip", metavar="ADDRESS", help="land the drone at this address, with no stack running"
         )
-        parser.add_argument(
-            "--ports",
-            type=int,
-            nargs=2,
-            default=(5556, 5554),
-            metavar=("AT", "NAVDATA"),
-            help="its UDP ports",
-        )
+        add_ports(parser, "its UDP ports")
     add_namespace(parser)
 
 

@@ -37,7 +37,7 @@ def stamp_of(time: Any) -> int:
 
 
 def pairs_of(record: Any) -> list[tuple[str, str]]:
-    """Text stays as it is, and the rest is JSON, which keeps every bit of a float. The header has the stamp."""
+    """Text stays as it is, and the rest is JSON, which keeps a float's bits. The header has the stamp."""
     fields = zip(record._fields[1:], record[1:], strict=True)
     return [(key, str(value) if isinstance(value, str) else json.dumps(value)) for key, value in fields]
 

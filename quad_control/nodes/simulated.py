@@ -60,7 +60,7 @@ class SimulatedPlant(Warden):
     def run(self) -> None:
         node = self.node
         if not self.connect():
-            return None
+            return
         self._wait(lambda: 0 in self.progress, "mission")
         self._opening = self.progress.pop(0, None)
         self._begin_episode()
@@ -74,7 +74,8 @@ class SimulatedPlant(Warden):
                 self.publish_status(vitals)
                 self._clock.publish(Clock(clock=Time(sec=node.now // SECOND, nanosec=node.now % SECOND)))
                 if self.status.ended:
-                    return self.part()
+                    self.part()
+                    return
             self._tick(vitals.body)
 
     def _begin_episode(self) -> None:

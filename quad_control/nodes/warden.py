@@ -307,8 +307,18 @@ class Warden:
         self.repeat_status()
         if time.monotonic() > self._diagnosed + 1.0:
             self._diagnosed = time.monotonic()
+            self._mention_unheard_commands()
             self._diagnostics.publish(
                 diagnostics_message(self.status, self.node.ros.get_fully_qualified_name(), self.diagnose())
+            )
+
+    def _mention_unheard_commands(self) -> None:
+        session = self.node.session
+        watched = self._ours and self.supervisor.engaged and session.plant != "external"
+        if watched and self.node.ros.count_publishers("cmd_vel") > (not session.wrench):
+            cure = "publish on teleop/cmd_vel, or start with --controller none"
+            self.node.say(
+                f"another node's cmd_vel is ignored while {session.controller} flies: {cure}", every=60.0
             )
 
     def repeat_status(self) -> None:

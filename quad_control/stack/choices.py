@@ -1,11 +1,11 @@
 """From the user's options to a checked session and every node's parameters. Nothing is started or written."""
 
-import ipaddress
 from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from quad_control.ardrone.link import drone_address
 from quad_control.control.custom import is_own, load_controller
 from quad_control.core.errors import InputError, unknown
 from quad_control.core.parameter_files import EVERY_NODE, params_path, read_parameters
@@ -144,20 +144,11 @@ def _check_plant(session: Session) -> None:
     if session.gui and session.plant != "gazebo":
         raise InputError(f"--gui shows Gazebo, and the plant is {session.plant}")
     if session.plant == "ardrone":
-        check_address(session.ip)
+        if not session.ip:
+            raise InputError("--plant ardrone needs the drone's address: give --ip (ip:= in a launch file)")
+        drone_address(session.ip)
     elif session.ip:
         raise InputError(f"--ip is for --plant ardrone, and the plant is {session.plant}")
-
-
-def check_address(ip: str) -> None:
-    if not ip:
-        raise InputError("--plant ardrone needs the drone's address: give --ip (ip:= in a launch file)")
-    try:
-        address = ipaddress.IPv4Address(ip)
-    except ValueError:
-        raise InputError(f"--ip must be four numbers with dots, not '{ip}'") from None
-    if address.is_unspecified or address.is_multicast:
-        raise InputError(f"--ip {ip} is not the address of one drone")
 
 
 def _changes(session: Session, options: Options, notes: list[str]) -> Changes:

@@ -18,6 +18,7 @@ from quad_control.tuning.settings import PidSettings, check_pid_settings, defaul
 from quad_control.wind.models import Wind
 from quad_control.wind.source import implied, recording_of
 
+INDOOR_WIND = 1.5  # m/s; at its indoor tilt limit, the drone cannot hold against gusts of 3
 HEADROOM = 0.5  # m between our ceiling and the drone's own altitude limit
 
 
@@ -86,7 +87,7 @@ def changed(settings: Settings, changes: Mapping[str, Any], *, running: bool = F
     if "learned_for" in changes:  # or another command's policy would only show as unknown names
         check_command(str(changes["learned_for"]), settings.session.known_vehicle)
     own = updated(settings.own, changes)
-    own = updated(own, _implied(own, changes))
+    own = updated(own, _implied(own, changes, settings.session))
     _check(own, settings.session)
     result = settings._replace(common=updated(settings.common, common), own=own)
     if running:
@@ -97,10 +98,10 @@ def changed(settings: Settings, changes: Mapping[str, Any], *, running: bool = F
     return result
 
 
-def _implied(after: Any, changes: Mapping[str, Any]) -> dict[str, Any]:
+def _implied(after: Any, changes: Mapping[str, Any], session: Session) -> dict[str, Any]:
     """What else must change, if `changes` are to have their effect."""
     if isinstance(after, Wind):
-        return implied(after, changes)
+        return implied(after, changes, INDOOR_WIND if session.plant == "emulator" else Wind().speed)
     if (
         isinstance(after, BridgeSettings | EmulatedSettings)
         and "ceiling" in changes

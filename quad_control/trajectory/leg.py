@@ -2,8 +2,10 @@
 
 Each phase has constant acceleration, and a moving average rounds the steps between them. The limits
 are convex, so they hold throughout a phase if they hold at its ends, and averaging keeps them.
+A level move from rest is quicker as a dash, which holds its thrust constant while it gathers speed.
 """
 
+import math
 from itertools import combinations
 from typing import NamedTuple
 
@@ -15,6 +17,8 @@ from quad_control.trajectory.limits import Limits, flat
 MIN_RAMP = 0.2  # s, for a step in acceleration: two of the mission's knots
 MIN_PHASE = 0.02  # s
 CRUISE_THRUST = 0.85  # the share of thrust that drag may take, so that cruising speed can be reached
+ONSET = 2.0  # ramps that a dash takes to build its thrust; a sharper start makes the heading swing
+DASH_ROUNDS = 10  # of bisection on the top speed; a cruise makes up what is left
 CALM = 0.05  # m/s and m/s²: a start with less counts as at rest
 FLAT, UP, YAW = np.array([[1.0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]])
 
@@ -55,10 +59,62 @@ def _profile(start: np.ndarray, goal: np.ndarray | None, limits: Limits) -> tupl
     if not start[1:].any() and (goal is None or (goal == start[0]).all()):
         return np.array([0.0, MIN_RAMP]), np.zeros((2, 4))
     best = _quickest(start, goal, limits)
+    dash = None if goal is None or start[1:].any() else _dash(goal - start[0], limits)
+    if dash and dash[0][-1] < best.cost:
+        return dash
     steps = np.array([0.0, *best.ends])
     sizes = np.array([best.change - start[2], -best.change, best.brake, -best.brake])
     times = np.unique([steps, steps + best.ramp])
     return times, start[2] + np.clip((times[:, None] - steps) / best.ramp, 0.0, 1.0) @ sizes
+
+
+def _dash(way: np.ndarray, limits: Limits) -> tuple[np.ndarray, np.ndarray] | None:
+    """As `_profile`, from rest to rest; None for a `way` that is steep, or too short for full thrust.
+
+    It brakes without counting on drag, as `_phases` does, so that a new leg can take over at any time.
+    """
+    length = float(flat(way))
+    if length <= abs(way[2]) * max(limits.acceleration / limits.vertical_acceleration, 1.0):
+        return None
+    along, most, drag = way / length, limits.acceleration, limits.drag
+    ramp = max(most / limits.jerk, MIN_RAMP)
+    jerk = most / ramp
+    if drag * ramp > 1.0:  # drag would outrun the ramps
+        return None
+
+    rising = ONSET * ramp
+    first = most / (1 + drag * rising / 2)  # with the drag, it takes all the thrust
+
+    def corners(speed: float) -> tuple[np.ndarray, np.ndarray, float]:
+        """Up to `speed` and back to rest: the spans, the accelerations between, and the distance."""
+        spans, pushes, reached = [rising], [0.0, first], first * rising / 2
+        while True:
+            push = pushes[-1]
+            slope = -drag * push / (1 + drag * MIN_RAMP / 2)
+            # The time on this slope after which a ramp down to no acceleration ends at `speed`.
+            missing = (speed - reached - push**2 / (2 * jerk)) / (1 + slope / jerk)
+            left = 2 * missing / (push + math.sqrt(max(push**2 + 2 * slope * missing, 0.0)))
+            spans.append(span := min(left, MIN_RAMP))
+            pushes.append(push + slope * span)
+            reached += span * (push + pushes[-1]) / 2
+            if left <= MIN_RAMP:
+                break
+        steps = np.array([*spans, pushes[-1] / jerk, 0.0, ramp, speed / most - ramp, ramp])
+        values = np.array([*pushes, 0.0, 0.0, -most, -most, 0.0])
+        before, after = values[:-1], values[1:]
+        speeds = np.cumsum([0.0, *(steps * (before + after) / 2)])[:-1]
+        return steps, values, float(steps @ (speeds + steps * (2 * before + after) / 6))
+
+    low = max(most * ramp, first * (rising + first / jerk) / 2)  # the ramps alone reach this speed
+    high = 1.0 / float(_rate_share(along, limits))
+    if low >= high or corners(low)[2] >= length:
+        return None
+    for _ in range(DASH_ROUNDS):
+        middle = (low + high) / 2
+        low, high = (middle, high) if corners(middle)[2] < length else (low, middle)
+    steps, values, covered = corners(low)
+    steps[-4] = (length - covered) / low  # the cruise
+    return np.cumsum([0.0, *steps]), np.outer(values, along)
 
 
 def _quickest(start: np.ndarray, goal: np.ndarray | None, limits: Limits) -> _Phases:

@@ -11,12 +11,14 @@ from quad_control.tuning.margins import FREQUENCIES, Margins, margins, peak_sens
 from quad_control.tuning.optimizers import Optimizer
 from quad_control.tuning.response import STEP, TIMES, Loop
 
-JUMP, LOAD = 1.0, 0.2  # m or rad of the step; share of full stick
+JUMP = 1.0  # m or rad of the step
+LOAD = {False: 0.1, True: 0.2}  # share of full stick, by whether the axis takes a rate
 OVERSHOOT = 0.005  # share of the step that costs nothing
 JITTER = 0.1  # RMS share of full stick that the velocity's noise may cause
 OVERSHOOT_PRICE, SENSITIVITY_PRICE = 8.0, 100.0
 MOMENTUM, RATE, COOLING = 0.93, 0.02, 30.0  # the rate falls by that factor over a descent
 WINDY_DRAG = 0.06  # 1/s; drag grows with airspeed, so a fit made in motion overstates that of a calm hover
+HIDDEN_DELAY = 0.007  # s; a quick loop on a rate works far above the sweep, where a fit misses some lag
 REACH = 40.0  # the factor by which a gain may differ from the cautious one
 
 
@@ -30,7 +32,9 @@ class Cost:
 
     def __init__(self, model: AxisModel, max_sensitivity: float, noise: float = 0.0) -> None:
         model = model._replace(drag=max(model.drag - WINDY_DRAG, 0.8 * model.drag))
+        model = model._replace(delay=model.delay + HIDDEN_DELAY * model.takes_rate)
         self.loop, self.cautious = Loop(model), cautious_gains(model)
+        self._load = LOAD[model.takes_rate]
         self._plant, self._limit = velocity_response(model, FREQUENCIES), math.log(max_sensitivity)
         ranges = [describe(AxisGains)[name].spec.high for name in ("kp", "ki", "kd")]
         highest = np.minimum(ranges, [math.inf, math.inf, JITTER / max(noise, 1e-6)]) * (1 - 1e-9)
@@ -50,7 +54,7 @@ class Cost:
 
     def __call__(self, point: np.ndarray) -> tuple[float, np.ndarray]:
         gains = self.gains_at(point)
-        step, load = self.loop.respond(gains, JUMP, 0.0), self.loop.respond(gains, 0.0, LOAD)
+        step, load = self.loop.respond(gains, JUMP, 0.0), self.loop.respond(gains, 0.0, self._load)
         step[0] -= JUMP
         itae = (step @ (TIMES * np.sign(step[0])) + load @ (TIMES * np.sign(load[0]))) * STEP
         cost, gradient = math.log(itae[0]), itae[1:] / itae[0]

@@ -19,6 +19,7 @@ from quad_control.tuning.settings import PidSettings, saved_values
 
 STEPS, ONLINE_STEPS = 400, 60
 EXPLAINED, DOUBT = 0.85, 0.14  # the least and the most of a fit that gains are designed on
+ROUGH_EXPLAINED, ROUGH_DOUBT = 0.6, 0.6  # the same for the gentle gains of `_online_cost`
 SURPRISE = 2.5  # times the fit's residual that the flight on the new gains may have
 SAFE, BASELINE_SAFE = 2.0, 4.0  # most peak sensitivity that may fly, unless the old gains had more
 SLEW = math.log(1.5)  # of each gain, per round of the online method
@@ -69,16 +70,16 @@ def adapt(data: AxisData, settings: PidSettings, now: PidSettings, moved: Sequen
     """One round of the online method: a few steps from the gains in use, on each axis that `moved`."""
     found, models, details = list(now.gains[:4]), list(now.model), {}
     for i, fit in enumerate(fit_axes(data, now.model)):
-        if not moved[i] or _complaint(AXES[i], fit):
+        old = found[i]
+        if not moved[i] or not (cost := _online_cost(AXES[i], fit, settings, old)):
             continue
-        cost, old = _cost(fit, settings), found[i]
         start = np.maximum(point_of(old), cost.low)
         if cost.margins(cost.gains_at(start)).stable:
             new, _ = descend(cost, start, settings.optimizer, ONLINE_STEPS, SLEW)
         else:  # past the edge, the gradient leads nowhere
             new = cost.gains_at(start + np.clip(point_of(cost.cautious) - start, -SLEW, SLEW))
         if not _too_fragile(cost, old, new, SAFE) or not cost.margins(old).stable:
-            found[i], models[i] = new, fit.model
+            found[i], models[i] = new, models[i] if _complaint(AXES[i], fit) else fit.model
             details[AXES[i]] = _details(fit, cost, settings.gains[:4][i], new)
     model = AxisModels._make(models)
     return Design(_assembled(found, now.gains, model), model, "", False, 0.0, [], details)
@@ -102,7 +103,23 @@ def save(folder: str, settings: PidSettings) -> str:
 
 def _cost(fit: AxisFit, settings: PidSettings) -> Cost:
     """The less sure the fit, the more margin is asked for."""
-    return Cost(fit.model, settings.max_sensitivity / (1 + min(fit.doubt, DOUBT) / 2), fit.noise)
+    return Cost(fit.model, settings.max_sensitivity / (1 + min(fit.doubt, DOUBT)), fit.noise)
+
+
+def _online_cost(axis: str, fit: AxisFit, settings: PidSettings, old: AxisGains) -> Cost | None:
+    """None where the fit is no ground for changing the gains.
+
+    A smooth route hardly shows the fast response of an axis that takes a rate. Such a rough fit still
+    serves for gentle gains, but it cannot judge gains with less gain margin than those would have.
+    """
+    if not _complaint(axis, fit):
+        return _cost(fit, settings)
+    if not (fit.model.takes_rate and fit.explained >= ROUGH_EXPLAINED and fit.doubt <= ROUGH_DOUBT):
+        return None
+    limit = 1 + (settings.max_sensitivity - 1) * DOUBT / max(fit.doubt, 1.5 * DOUBT)
+    cost = Cost(fit.model, limit, fit.noise)
+    before = cost.margins(old)
+    return cost if before.stable and before.gain > limit / (limit - 1) else None
 
 
 def _complaint(axis: str, fit: AxisFit) -> str:

@@ -21,7 +21,7 @@ class PidSettings(NamedTuple):
     optimizer: Annotated[str, Spec("How the gradient methods descend", choices=OPTIMIZERS)] = "momentum"
     max_sensitivity: Annotated[
         float, Spec("Most peak sensitivity of tuned gains on the model; lower is gentler", "", 1.3, 1.9)
-    ] = 1.7
+    ] = 1.75
     box: Annotated[float, Spec("How far an experiment may stray from the reference", "m", 0.4, 5)] = 1.0
     tuning_time: Annotated[
         float, Spec("How long online and paper adapt; 0 for the whole flight", "s", 0, 3600)

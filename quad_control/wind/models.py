@@ -31,7 +31,7 @@ ROOT_3 = math.sqrt(3.0)
 class Wind(NamedTuple):
     model: Annotated[str, Spec("The kind of wind", choices=MODELS)] = "calm"
     speed: Annotated[
-        float, Spec("Mean speed: 3 unless calm. Setting it in calm air makes it steady", "m/s", 0, 30)
+        float, Spec("Mean speed; setting it in calm air makes the wind steady", "m/s", 0, 30)
     ] = 3.0
     direction: Annotated[float, Spec("Where it blows towards, from x to y", "deg", -360, 360)] = 0.0
     turbulence: Annotated[float, Spec("Gusts or buffeting, relative to their standard size", "", 0, 5)] = 1.0

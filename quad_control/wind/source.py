@@ -33,13 +33,13 @@ def wind_named(name: str) -> dict[str, str]:
     return {"model": "recorded", "file": str(path.absolute())}
 
 
-def implied(wind: Wind, changed: Collection[str]) -> dict[str, Any]:
+def implied(wind: Wind, changed: Collection[str], usual_speed: float) -> dict[str, Any]:
     """What else must change, now that the names in `changed` have, if those are to have their effect."""
     if "file" in changed and wind.file and "model" not in changed:
         return {"model": "recorded"}
     if wind.model == "calm":
         return {"model": "steady"} if "speed" in changed and wind.speed else {"speed": 0.0}
-    return {"speed": Wind().speed} if "model" in changed and "speed" not in changed and not wind.speed else {}
+    return {"speed": usual_speed} if "model" in changed and "speed" not in changed and not wind.speed else {}
 
 
 def recording_of(wind: Wind) -> tuple[np.ndarray, np.ndarray] | None:

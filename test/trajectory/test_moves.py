@@ -35,6 +35,17 @@ def test_a_move_is_nearly_as_quick_as_bang_bang(distance):
     assert bang_bang < move(START, [(distance, 0, 1, 0)], limits).duration < 1.03 * (bang_bang + ramps)
 
 
+@pytest.mark.parametrize("distance", [2.0, 5.0])
+def test_a_move_keeps_full_thrust_against_drag_and_can_still_stop_near_its_goal(distance):
+    limits = BRISK._replace(acceleration=2.5, jerk=10.0)
+    curve = move(START, [(distance, 0, 1, 0)], limits)
+    assert_flyable(curve, limits)
+    _, velocity, acceleration = curve.sample(np.linspace(0.55, 1.0, 10))[:, :, 0].T
+    assert acceleration + limits.drag * velocity == pytest.approx(limits.acceleration, rel=0.01)
+    for time in np.linspace(0.0, curve.duration, 20):
+        assert positions(stop(curve.knot(time), limits))[:, 0].max() < distance + 0.12
+
+
 @given(poses, poses, st.floats(0, 1), vehicles)
 def test_a_new_goal_takes_over_smoothly(first, second, share, limits):
     flying = move(START, [first], limits)

@@ -151,6 +151,16 @@ def test_online_halves_the_error_of_poor_gains_at_a_bounded_pace_and_then_holds_
     assert flight.controller.gains == settled != weak
 
 
+def test_online_adapts_a_slow_climb_on_a_rough_fit_and_does_not_store_that_fit():
+    weak = weakened(DEFAULT)
+    flight = flight_of(random_drone(0), ONLINE._replace(gains=weak))
+    tuner = flight.start_tuning()
+    rows = flight.fly(30.0, laps)[2000:]
+    assert np.std(rows[:, 0, 2] - rows[:, 1, 2]) < 0.15
+    assert flight.trial.gains.z.kv > 0.0
+    assert tuner.model.z == ONLINE.model.z
+
+
 def test_online_follows_a_vehicle_that_changes():
     flight = flight_of(DRONE, ONLINE)
     tuner = flight.start_tuning()
