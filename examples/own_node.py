@@ -5,6 +5,7 @@ quad fly circle --controller none
 """
 
 import math
+from contextlib import suppress
 
 import rclpy
 from geometry_msgs.msg import TwistStamped
@@ -49,7 +50,5 @@ def main():
 
 
 if __name__ == "__main__":
-    try:
+    with suppress(KeyboardInterrupt, ExternalShutdownException):
         main()
-    except (KeyboardInterrupt, ExternalShutdownException):
-        print("stopped")

@@ -24,6 +24,7 @@ LOST = 1.0  # s without navdata, after which the connection starts afresh
 WAKE_EVERY = 0.2  # s
 UNHEARD = 1.5  # s of signs that the drone ignores us, after which the count restarts
 FLAT_TRIMS = 5  # it has no ACK, so it is repeated
+IGNORED_TAKEOFF = "the drone did not take off when told to"
 
 
 class Status(NamedTuple):
@@ -153,7 +154,7 @@ class Protocol:
 
     def status(self, now: float) -> Status:
         problem = self._problem(now)
-        ignored = ("the drone did not take off when told to",) if self._intent.ignored_takeoff else ()
+        ignored = (IGNORED_TAKEOFF,) if self._intent.ignored_takeoff else ()
         return Status(
             self._age(now) <= LOST,
             problem is None,

@@ -178,8 +178,11 @@ def pid_step(
     """One update. `ahead` is the reference `lookahead` seconds from now."""
     position, velocity = sensed.position, sensed.velocity
     yaw = heading(sensed.attitude)
-    sin, cos = sincos(yaw)
     on = 1.0 if gains.feedforward else 0.0
+    # A tilt arrives after the delay and its own lag, kj / ka, so it is aimed for the heading of that time.
+    lag = min(gains.x.kj / (gains.x.ka + 1e-9), 0.5) if gains.tilt > 0.0 else 0.0
+    turning = wrap(ahead.position[3] - now.position[3]) + lag * ahead.velocity[3]
+    sin, cos = sincos(yaw + on * turning)
     last = state.reference
     error = _in_heading(_minus(now.position, (position[0], position[1], position[2], yaw), 1.0), sin, cos)
     excess = _in_heading(

@@ -20,6 +20,7 @@ from quad_control.trajectory.route import CLEARANCE, Plan, RouteOptions, plan
 from quad_control.vehicle.orders import TAKEOFF_HEIGHT
 
 SETTLE = 1.0  # s of rest before and after the route
+PAUSE = 0.4  # s of rest when the controller is handed back a vehicle
 REACTION = 3 * STATUS_NS  # a new goal takes effect this late, since the controller looks ahead
 SINK, PRESS = 0.5, 0.3  # m/s of a landing by reference, which ends this many metres under the ground
 
@@ -84,7 +85,7 @@ class Mission:
         self._followed = 0.0  # s of it
         self._goals: Sequence[Vec4] = ()
         self._itinerary: Itinerary | None = None
-        self._flown = self._finished = self._descending = False
+        self._flown = self._begun = self._finished = self._descending = False
 
     def go(self, goals: Sequence[Vec4]) -> None:
         """Leave the route for these. A NaN yaw, or a height of 0, keeps the present one."""
@@ -135,6 +136,11 @@ class Mission:
 
     def _begin(self, status: Status) -> Itinerary:
         itinerary, start = Itinerary(status.engaged_at), Knot(status.pose, (*status.velocity, 0.0))
+        if self._begun and status.pose[2] >= CLEARANCE:
+            # A move's feed-forward begins with a step, which a pilot who hands back must not be met with.
+            itinerary.add(braking := stop(start, self.limits), "transit", PAUSE)
+            start = braking.knot(braking.duration)
+        self._begun = True
         if self._route and 0 < self._followed < self._route.duration - 0.1:
             self._route, self._followed = resumed(self._route, self._followed), 0.0
         if self._goals:

@@ -13,6 +13,7 @@ from quad_control.ardrone.estimator import Estimator
 from quad_control.ardrone.intent import Phase
 from quad_control.ardrone.link import Link
 from quad_control.ardrone.navdata import Navdata
+from quad_control.ardrone.protocol import IGNORED_TAKEOFF
 from quad_control.ardrone.speed_loop import SpeedLoop
 from quad_control.core.parameters import values
 from quad_control.core.timing import SECOND
@@ -124,6 +125,8 @@ class Bridge(RealTimePlant):
         if not supervisor.state.down:
             if link.phase is Phase.EMERGENCY:
                 supervisor.note("emergency", f"the drone stopped its motors: {'; '.join(link.faults)}")
+            elif IGNORED_TAKEOFF in link.faults:
+                supervisor.note("takeoff_failed", "; ".join(link.faults))
             elif reason := checks.reason_to_land(link, self._estimator, self.settings.land_battery, now):
                 supervisor.land(*reason)
         if link.warning:

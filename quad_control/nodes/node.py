@@ -153,3 +153,9 @@ class Follower:
             each_turn()
             if self._silence.over(PARTING if signals.received else SILENCE if self.status else 2 * STARTUP):
                 return
+
+    def linger(self) -> None:
+        """Until the plant leaves, when the recorder has it all. A process takes unread messages with it."""
+        patience = Patience()
+        while self.status and self._node.ros.count_publishers("status") and not patience.over(PARTING):
+            self._node.wiring.spin(0.005)

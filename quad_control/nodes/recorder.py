@@ -148,6 +148,7 @@ class Recorder:
 
     def _on_status(self, status: Status) -> None:
         self._last_status = time.monotonic()
+        self._follower.holding = status.ended  # so that the mission stays until it has been heard
         if not self._first_status:
             self._first_status, self._first_stamp = self._last_status, status.stamp
 
@@ -177,6 +178,8 @@ class Recorder:
             self._follower.run(self._each_turn)
             self._hear_last_words()
             self._node.wiring.poll()
+            self._follower.holding = False
+            self._node.beat(self._node.now)
         finally:
             self._bar.close()
             self._guarded(lambda: self._log.describe(interrupted=signals.received))

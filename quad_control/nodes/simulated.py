@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import WrenchStamped
+from geometry_msgs.msg import TwistStamped, WrenchStamped
 from rosgraph_msgs.msg import Clock
 from std_msgs.msg import Empty
 from std_srvs.srv import Empty as EmptyService
@@ -26,6 +26,7 @@ from quad_control.vehicle.orders import Mode
 # How far the simulation may run ahead of a node's answers. The mission's requests act exactly this late.
 LEAD, RECORDER_LEAD = 2 * STATUS_NS, 30 * STATUS_NS
 EPISODE_GAP = 3 * SECOND  # stamps jump by this at a reset: past every block that was sent ahead
+DISCOVERY = 3.5  # s for DDS to match a node of someone else, which confirms nothing
 REMINDER = 0.3  # s between repeats of the status while time stands still
 
 
@@ -41,7 +42,7 @@ class SimulatedPlant(Warden):
         self._wrench.header.frame_id = node.body_frame
         self._clock = wiring.publisher("/clock", Clock)
         self._weather = weather_of(node)
-        self._resetting = False
+        self._resetting = self._joined = False
         wiring.subscribe("sim/reset", Empty, self._on_reset, ["learner"], wakes=True)
         node.ros.create_service(EmptyService, "sim/reset", self._on_reset)
         mover = Gazebo(node.settings.airframe, session.gui) if session.plant == "gazebo" else None
@@ -54,6 +55,12 @@ class SimulatedPlant(Warden):
         self._resetting = True
         return reply
 
+    def _on_stamped(self, message: TwistStamped) -> None:
+        """Someone else's node joins the lockstep by answering two ticks in a row with their stamps."""
+        before = self.answered
+        super()._on_stamped(message)
+        self._joined |= self.answered == before + TICK_NS
+
     def clear_emergency(self) -> str | None:
         return "it has crashed: call sim/reset" if self._simulator.crashed else super().clear_emergency()
 
@@ -61,6 +68,10 @@ class SimulatedPlant(Warden):
         node = self.node
         if not self.connect():
             return
+        if node.session.controller == "none" and node.session.manner.autostart:
+            patience = Patience()
+            while not (patience.over(DISCOVERY) or self.ending):
+                self._spin(SILENCE)
         self._wait(lambda: 0 in self.progress, "mission")
         self._opening = self.progress.pop(0, None)
         self._begin_episode()
@@ -115,10 +126,8 @@ class SimulatedPlant(Warden):
         self._truth.publish(now, simulator.body)
         self._keep_pace()
         controller = node.session.controller
-        # Someone else's node joins the lockstep by answering a tick with that tick's stamp.
-        joined = controller != "none" or self.answered == now - TICK_NS
-        if self.status.engaged and joined and "mission" not in self.lost:
-            self._wait(lambda: self.answered == now, controller)
+        if self.status.engaged and (controller != "none" or self._joined) and "mission" not in self.lost:
+            self._joined = self._wait(lambda: self.answered == now, controller)
         self._wait(lambda: self._weather.covers(now), "wind")
         order = self.supervisor.decide()
         simulator.step(order, *self._weather.take(now))

@@ -6,10 +6,7 @@ from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import Twist, TwistStamped, WrenchStamped
-from sensor_msgs.msg import Joy
-from std_msgs.msg import Empty, Header
-from std_srvs.srv import Empty as EmptyService
-from std_srvs.srv import Trigger
+from std_msgs.msg import Header
 
 from quad_control.core.errors import InputError
 from quad_control.core.timing import SECOND
@@ -19,9 +16,9 @@ from quad_control.mission.mission import Progress
 from quad_control.nodes import signals
 from quad_control.nodes.messages import diagnostics_message, fill_twist, record_message, restamp, wrench_of
 from quad_control.nodes.node import Patience, StackNode
+from quad_control.nodes.pilot import Pilot
 from quad_control.nodes.wiring import FOREIGN, LATCHED, STREAM
 from quad_control.safety.fence import Brakes
-from quad_control.safety.gamepad import Gamepad
 from quad_control.safety.status import State, Status
 from quad_control.safety.supervisor import Supervisor, Vitals
 from quad_control.trajectory.blocks import twist_of
@@ -58,7 +55,7 @@ class Warden:
         self.ending: Patience | None = None
         self._takeoff: Patience | None = None
         self._refusal = ""
-        self._gamepad, self._applied = Gamepad(), TwistStamped()
+        self._applied = TwistStamped()
         self._applied.header.frame_id = node.body_frame
 
         self._status = wiring.publisher(
@@ -81,29 +78,7 @@ class Warden:
                 "cmd_wrench", WrenchStamped, self._on_wrench, ours if session.wrench else [], qos, wakes=True
             )
         wiring.subscribe("cmd_vel", Twist, self._on_plain, qos=FOREIGN, wakes=not session.lockstep)
-        wiring.subscribe(
-            "teleop/cmd_vel",
-            Twist,
-            lambda twist: self.supervisor.pilot(self.seconds(), twist_of(twist)),
-            qos=FOREIGN,
-            wakes=not session.lockstep,
-        )
-        wiring.subscribe("joy", Joy, self._on_joy, qos=FOREIGN, wakes=not session.lockstep)
-        actions = {
-            "teleop/release": self.supervisor.hand_back,
-            "ardrone/takeoff": self.ask_takeoff,
-            "ardrone/land": self.land,
-            "ardrone/reset": self._toggle_emergency,
-        }
-        for topic, action in actions.items():
-            wiring.subscribe(topic, Empty, lambda _, action=action: action())  # type: ignore[misc]
-        node.ros.create_service(
-            Trigger, "ardrone/cut_motors", lambda _, reply: _answer(reply, self.cut_motors())
-        )
-        node.ros.create_service(
-            Trigger, "ardrone/clear_emergency", lambda _, reply: _answer(reply, self.clear_emergency())
-        )
-        node.ros.create_service(EmptyService, "ardrone/flattrim", self._on_flat_trim)
+        Pilot(self)
 
     # What a plant may override. Each returns its refusal in words, or None.
 
@@ -150,22 +125,11 @@ class Warden:
             self._refuse("the vehicle is in emergency: call ardrone/clear_emergency first")
 
     def land(self) -> None:
+        if self.supervisor.state is State.LANDED and self._takeoff and self.node.session.manner.autostart:
+            # Or the mission would ask for the take-off again.
+            self.end("interrupted", "it was told to land before it took off")
         self._takeoff = None
         self.supervisor.land()
-
-    def _toggle_emergency(self) -> None:
-        """ardrone_autonomy's `reset`: it cuts the motors, or clears an emergency."""
-        if (
-            refusal := self.clear_emergency()
-            if self.supervisor.state is State.EMERGENCY
-            else self.cut_motors()
-        ):
-            self.node.say(refusal)
-
-    def _on_flat_trim(self, _: Any, reply: Any) -> Any:
-        if refusal := self.flat_trim():
-            self.node.say(f"no flat trim: {refusal}")
-        return reply
 
     def _on_heartbeat(self, beat: Header) -> None:
         name, _, reason = beat.frame_id.partition(" ")
@@ -199,15 +163,6 @@ class Warden:
 
     def command(self, mode: Mode, values: Any) -> None:
         self.supervisor.command(self.seconds(), mode, values)
-
-    def _on_joy(self, joy: Joy) -> None:
-        gesture = self._gamepad.read(joy.axes, joy.buttons)
-        if gesture.sticks:
-            self.supervisor.pilot(self.seconds(), gesture.sticks)
-        actions = (self.ask_takeoff, self.land, self.supervisor.hand_back, self.cut_motors)
-        for asked, action in zip(gesture[1:], actions, strict=True):
-            if asked:
-                action()
 
     def obey(self, progress: Progress) -> None:
         self.supervisor.wanted = progress.request != "hover"
@@ -333,8 +288,3 @@ class Warden:
             self.heard.get(name) != self.status.stamp for name in self.others if name not in self.lost
         ):
             self.node.wiring.spin()
-
-
-def _answer(reply: Any, refusal: str | None) -> Any:
-    reply.success, reply.message = refusal is None, refusal or ""
-    return reply

@@ -15,7 +15,8 @@ def reference_limits(vehicle: Vehicle, share: float = SHARE) -> Limits:
     if vehicle.takes_wrench:
         most = 4 * frame.rotor.max_thrust / frame.mass
         flat = share * min(0.5 * math.sqrt(most**2 - GRAVITY**2), 8.5)
-        return Limits(vehicle.top_speed, flat, drag, 2.0, min(0.4 * (most - GRAVITY), 4.0), 30.0, 3.0, 6.0)
+        # It could take twice this jerk and this turn, but would then pass its waypoints 10 cm off.
+        return Limits(vehicle.top_speed, flat, drag, 2.0, min(0.4 * (most - GRAVITY), 4.0), 12.5, 2.0, 3.0)
     lags = frame.autopilot
     flat = GRAVITY * math.tan(share * sticks.max_tilt)
     speed = min(vehicle.top_speed, share * sticks.max_speed if sticks.velocity_mode else math.inf)

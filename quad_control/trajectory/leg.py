@@ -46,7 +46,7 @@ def leg(start: np.ndarray, goal: np.ndarray | None, limits: Limits) -> Curve:
     position = np.cumsum([start[0], *(span * (velocity[:-1] + span * (2 * before + after) / 6))], axis=0)
     states = np.stack([position, velocity, acceleration], axis=1)
     states[-1] = [position[-1] if goal is None else goal, np.zeros(4), np.zeros(4)]
-    apart = np.append(np.diff(times) > MIN_SPAN, True)
+    apart = np.append(np.diff(times) > MIN_SPAN / 5, True)  # a corner left out shows as jerk too
     return Curve(times[apart], states[apart])
 
 

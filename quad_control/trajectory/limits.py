@@ -71,7 +71,7 @@ def time_scale(curve: Curve, limits: Limits) -> tuple[float, str]:
     """The factor, at least 1, by which `curve` must be slowed, and the limit that decides it."""
     by_limit = slowdowns(curve.with_jerk(curve.survey_times()), limits)
     factor, name = max((float(factors.max()), name) for name, factors in by_limit.items())
-    return (factor if factor > 1.001 else 1.0), name
+    return (factor if factor > 1.005 else 1.0), name
 
 
 def peaks(curve: Curve, drag: float) -> Peaks:

@@ -81,6 +81,21 @@ def test_take_off_is_refused_when_the_pre_flight_check_fails(tmp_path, setting, 
     assert flight_of(result).flown.values[:, 2].max() == 0
 
 
+def test_a_landing_asked_for_during_the_pre_flight_check_cancels_the_flight(tmp_path):
+    with drone(ignore_config=True) as (emulator, flags), running(tmp_path / "out", *flags) as stack:
+        stack.wait_for("waiting to take off")
+        stack.quad("land")
+        assert stack.finish()["outcome"] == "interrupted"
+        assert height(emulator) == 0
+
+
+def test_a_drone_that_ignores_the_take_off_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr("quad_control.ardrone.emulator.flight.Flight.ref", lambda *_: None)
+    with drone() as (_, flags):
+        result = fly(tmp_path, *flags, expect=1)
+    assert (result["outcome"], "did not take off" in result["detail"]) == ("takeoff_failed", True)
+
+
 @pytest.mark.parametrize(
     ("events", "outcome"),
     [
@@ -191,7 +206,7 @@ def test_a_pilot_takes_over_from_the_keyboard_and_hands_back(tmp_path):
         flight = flight_of(stack.finish())
     stamps, commands = flight.log.series["cmd_applied"]
     resumed = next(status.engaged_at for status in reversed(flight.statuses) if status.engaged)
-    assert np.abs(commands[(stamps > resumed) & (stamps < resumed + 5e7)]).max(initial=0) < 0.35
+    assert np.abs(commands[(stamps > resumed) & (stamps < resumed + 5e7)]).max(initial=0) < 0.2
 
 
 def test_a_lost_external_pose_ends_in_a_landing_without_a_jump(tmp_path):
