@@ -53,14 +53,15 @@ def wrench_cost(recipes):
 
     nominal, figure8 = Flight(gains_of(recipes[0]), DRONE.airframe), reference("figure8", DRONE, 16, 2)
     error, jitter = trial(recipes, gains_of, gusts(nominal, 5, 2) + gusts(nominal, 8, 6), figure8)
-    cost = np.log(error).mean(axis=1) + 20 * over(jitter.max(axis=1), 0.059)
+    cost = np.log(error).mean(axis=1) + 20 * over(np.median(jitter[:, 2:], axis=1), 0.058)
+    cost += 10 * over(error[:, 2:].mean(axis=1), 0.0185)
 
     # Wind that swings by 3 m/s, and twists a body that has a weak rotor.
     twisted = updated(DRONE.airframe, {"drag.height": 0.01, "health.front_left": 0.9})
     error, _ = trial(
         recipes, gains_of, [Flight(nominal.gains, twisted, wind=Wind("buffeting", 6, frequency=0.3))], figure8
     )
-    cost += 0.15 * np.log(error[:, 0])
+    cost += 0.3 * np.log(error[:, 0])
 
     corners = []
     for n, (mass, inertia, lag, delay) in enumerate(
@@ -78,12 +79,12 @@ def wrench_cost(recipes):
                     start=OFF_THE_PATH,
                 )
             )
-    error, jitter = trial(recipes, gains_of, corners, figure8._replace(seconds=10, scored_from=6))
-    cost += 5 * over(error, 0.1).mean(axis=1) + 3 * over(jitter, 0.12).mean(axis=1)
+    error, jitter = trial(recipes, gains_of, corners, figure8._replace(scored_from=8))
+    cost += 10 * over(error, 0.08).mean(axis=1) + 3 * over(jitter, 0.12).mean(axis=1)
 
     # The slowest and twitchiest of them, thrown level into a gale.
     draw, thrown = np.random.default_rng(1).uniform, []
-    for n in range(24):
+    for n in range(192):
         changes = {
             f"inertia.{axis}": moment * draw(0.7, 1.0 + 0.3 * (n % 3 == 0))
             for axis, moment in DRONE.airframe.inertia._asdict().items()
@@ -102,15 +103,13 @@ def wrench_cost(recipes):
             )
         )
     error, _ = trial(recipes, gains_of, thrown, figure8._replace(seconds=4))
-    cost += 3 * over(error, 0.2).mean(axis=1)
+    cost += 10 * over(error, 0.3).mean(axis=1)
 
-    papers = [
-        paper_flight(wind, 1000, paper_gains=False)
-        for wind in ("paper-constant", "paper-gusts", "paper-buffeting", "calm")
-    ]
+    winds = ["paper-gusts"] * 13 + ["paper-constant", "paper-buffeting", "calm"]
+    papers = [paper_flight(wind, 1000 + n, paper_gains=False) for n, wind in enumerate(winds)]
     papers[-1] = papers[-1]._replace(airframe=heavier(papers[-1].airframe))
     error, _ = trial(recipes, gains_of, papers, ramp())
-    return cost + 5 * over(error, 0.047).sum(axis=1)
+    return cost + 30 * (over(error[:, :13].mean(axis=1), 0.047) + over(error[:, 13:], 0.047).sum(axis=1))
 
 
 def sticks_cost(recipes):
@@ -140,7 +139,7 @@ def main(kind):
     search = cma.CMAEvolutionStrategy(
         np.zeros(len(start)), 0.2, {"popsize": 24, "seed": 1, "verbose": -9, "bounds": [-reach, reach]}
     )
-    for _ in range(200):
+    for _ in range(400):
         steps = search.ask()
         search.tell(steps, cost([start._make(np.exp(step) * start) for step in steps]).tolist())
     best = start._make(float(f"{gain:.3g}") for gain in np.exp(search.result.xfavorite) * start)

@@ -1,8 +1,7 @@
 """Backstepping gains from a vehicle file.
 
-The recipes are the AR.Drone's gains. They start from a search over rollouts (benchmarks/default_gains.py);
-the first is moved a little from its optimum, towards faster observers. Another vehicle gets them
-scaled by how soon it answers a command.
+The recipes are the AR.Drone's gains. They come from a search over rollouts (benchmarks/default_gains.py).
+Another vehicle gets them scaled by how soon it answers a command.
 """
 
 from typing import NamedTuple
@@ -15,23 +14,23 @@ from quad_control.vehicle.airframe import MAX_DELAY, Vehicle
 
 
 class Recipe(NamedTuple):
-    flat_kp: float = 20.0
-    flat_kd: float = 6.69
-    flat_observer: float = 4.4
-    up_kp: float = 42.0
-    up_kd: float = 7.2
-    up_observer: float = 2.0
-    k1: float = 1.75
-    k2: float = 17.5
-    rate_filter: float = 39.4
-    angle_filter: float = 23.9
-    tilt_observer: float = 0.721
-    tilt_drift_observer: float = 17.0
-    climb_drift_observer: float = 25.3
-    thrust_lag: float = 0.0105
-    foresight: float = 0.027
-    lead: float = 0.00946
-    braking: float = 0.55
+    flat_kp: float = 16.8
+    flat_kd: float = 6.13
+    flat_observer: float = 4.95
+    up_kp: float = 49.7
+    up_kd: float = 7.22
+    up_observer: float = 0.887
+    k1: float = 1.81
+    k2: float = 15.4
+    rate_filter: float = 40.7
+    angle_filter: float = 23.1
+    tilt_observer: float = 0.622
+    tilt_drift_observer: float = 15.4
+    climb_drift_observer: float = 27.9
+    thrust_lag: float = 0.0114
+    foresight: float = 0.0219
+    lead: float = 0.00212
+    braking: float = 0.479
 
 
 class StickRecipe(NamedTuple):
