@@ -106,7 +106,7 @@ def rollouts():
         errors = 100 * fly(flights, ramp()).rms_error
         print(
             f"the paper's plant, {wind.replace('calm', 'heavier')}: "
-            f"median {np.median(errors):.1f} cm, worst {errors.max():.1f} cm"
+            f"median {np.median(errors):.2f} cm, worst {errors.max():.2f} cm"
         )
 
     draw, flights = np.random.default_rng(2027).uniform, []
