@@ -10,7 +10,7 @@ from quad_control.vehicle.body import Body
 
 # rad/s, along x, along y, along the thrust, and in yaw. Gusts are slow, so what answers is the vehicle.
 WRENCH_RATES, STICK_RATES = (3.7, 4.3, 12.7, 5.3), (2.9, 3.7, 2.3, 3.1)
-WRENCH_SHARES, STICK_SHARES = (0.1, 0.1, 0.5, 0.3), (0.25, 0.25, 0.6, 0.6)  # of what a reference may ask
+WRENCH_SHARES, STICK_SHARES = (0.1, 0.1, 0.5, 0.6), (0.25, 0.25, 0.6, 0.6)  # of what a reference may ask
 # Through cmd_vel a delay must be told from a lag, which takes more than one rate.
 WRENCH_TONES, STICK_TONES = (1.0,), (0.55, 1.0, 2.1)
 RAMP = 1.0  # s to fade in, and out
