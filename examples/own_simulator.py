@@ -7,6 +7,7 @@ It needs nothing from quad_control. It waits for each command, so it may run at 
 """
 
 import time
+from contextlib import suppress
 
 import numpy as np
 import rclpy
@@ -56,7 +57,5 @@ def main():
 
 
 if __name__ == "__main__":
-    try:
+    with suppress(KeyboardInterrupt, ExternalShutdownException):
         main()
-    except (KeyboardInterrupt, ExternalShutdownException):
-        print("stopped")

@@ -37,7 +37,7 @@ class ExternalPlant(RealTimePlant):
         self._guard, self._body = OdometryGuard(), Body()
         self._heard_at, self._moving_at = -math.inf, 0
         self._told: tuple[Mode, float] = (Mode.OFF, 0.0)
-        self._answered_odom = -1
+        self._answered_odom, self._odoms = -1, 0
         wiring.subscribe("odom", Odometry, self._on_odom, qos=FOREIGN, wakes=True)
         if not self._by_wrench:
             self._requests = {
@@ -56,7 +56,7 @@ class ExternalPlant(RealTimePlant):
         if body is None:
             self.node.say("odom is not finite, or its quaternion is not a rotation", every=10.0)
         elif body := self._guard.passed(stamp, body):
-            self._body, self._heard_at = body, time.monotonic()
+            self._body, self._heard_at, self._odoms = body, time.monotonic(), self._odoms + 1
             if abs(body.velocity[2]) > STILL:
                 self._moving_at = stamp
         if self._guard.jumped and self.supervisor.state.down:
@@ -79,13 +79,16 @@ class ExternalPlant(RealTimePlant):
         return self.stamp() / SECOND
 
     def takeoff(self) -> str | None:
-        if time.monotonic() - self._heard_at > ODOM_LIFE:
+        # A simulator that waits for answers advances only once its topics are matched both ways.
+        if time.monotonic() - self._heard_at > ODOM_LIFE or self._odoms < 2:
             publishers = self.node.ros.count_publishers("odom")
             return (
                 "odom is silent, or its stamps do not advance"
                 if publishers
                 else "nothing publishes odom in this ROS domain and namespace"
             )
+        if self._by_wrench and self._ours and self.answered < 0:
+            return "the controller has not answered odom"
         return super().takeoff()
 
     def cut_motors(self) -> str | None:
