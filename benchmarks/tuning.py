@@ -1,8 +1,8 @@
 """The figures in docs/tuning.md: the tuner on random drones, judged on each drone's own physics.
 
-    ./run python benchmarks/tuning.py [--drones 100] [--first 3000] [STUDY ...]
+    ./run python benchmarks/tuning.py [--drones 100] [--first 4000] [STUDY ...]
 
-The tuner was developed on seeds under 3000.
+The tuner was developed on seeds under 4000.
 """
 
 import argparse
@@ -264,7 +264,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("studies", nargs="*", default=list(STUDIES), help=", ".join(STUDIES))
     parser.add_argument("--drones", type=int, default=100)
-    parser.add_argument("--first", type=int, default=3000, help="seed of the first drone")
+    parser.add_argument("--first", type=int, default=4000, help="seed of the first drone")
     arguments = parser.parse_args()
     jobs.warm_up()
     seeds = range(arguments.first, arguments.first + arguments.drones)

@@ -18,7 +18,7 @@ JITTER = 0.1  # RMS share of full stick that the velocity's noise may cause
 OVERSHOOT_PRICE, SENSITIVITY_PRICE = 8.0, 100.0
 MOMENTUM, RATE, COOLING = 0.93, 0.02, 30.0  # the rate falls by that factor over a descent
 WINDY_DRAG = 0.06  # 1/s; drag grows with airspeed, so a fit made in motion overstates that of a calm hover
-HIDDEN_DELAY = 0.007  # s; a quick loop on a rate works far above the sweep, where a fit misses some lag
+HIDDEN_DELAY = 0.003  # s; a quick loop on a rate works far above the sweep, where a fit misses some lag
 REACH = 40.0  # the factor by which a gain may differ from the cautious one
 
 

@@ -103,7 +103,7 @@ def save(folder: str, settings: PidSettings) -> str:
 
 def _cost(fit: AxisFit, settings: PidSettings) -> Cost:
     """The less sure the fit, the more margin is asked for."""
-    return Cost(fit.model, settings.max_sensitivity / (1 + min(fit.doubt, DOUBT)), fit.noise)
+    return Cost(fit.model, settings.max_sensitivity / (1 + min(fit.doubt, DOUBT) / 2), fit.noise)
 
 
 def _online_cost(axis: str, fit: AxisFit, settings: PidSettings, old: AxisGains) -> Cost | None:
