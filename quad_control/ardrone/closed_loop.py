@@ -19,10 +19,6 @@ Mocap = Callable[[Body], tuple[Vec3, Quaternion] | None]
 MOCAP_PERIOD = 0.01  # s
 
 
-def perfect_mocap(body: Body) -> tuple[Vec3, Quaternion]:
-    return body.position, body.attitude
-
-
 class ClosedLoop:
     """`mocap`, which may be assigned, turns the true body into the external pose, or None for none.
 
