@@ -83,7 +83,12 @@ def emulator():
         "emulator",
         *(word for change in changes for word in ("--set", f"plant.{change}")),
     )
-    print(f"across the drone clock's wrap: {100 * flight.errors(flight.flown).max():.1f} cm off at most")
+    errors, stamps = 100 * flight.errors(flight.flown), flight.flown.stamps
+    wrap = np.abs((stamps[flight.following(stamps)] - stamps[0]) / 1e9 - (2048 - 1200)) < 20
+    print(
+        f"{np.sqrt(np.mean(errors**2)):.1f} cm RMS and {errors.max():.1f} cm at most; "
+        f"{errors[wrap].max():.1f} cm at most within 20 s of the drone clock's wrap"
+    )
 
 
 def shared_memory():

@@ -4,7 +4,11 @@ They are flown in simulated time without the nodes, since the mission never send
 reference, and the paper's flights are such jumps.
 """
 
+import atexit
+import os
+import signal
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,7 +22,8 @@ from quad_control.ardrone.speed_loop import SpeedLoop
 from quad_control.core.files import REPORT
 from quad_control.core.timing import SECOND, TICK, ticks
 from quad_control.core.vectors import ZERO, Vec3
-from quad_control.report.figures import NEUTRAL, Line, Panel, Plot, Section, Table
+from quad_control.experiments.pool import as_finished, available_cores, processes
+from quad_control.report.figures import NEUTRAL, Line, Panel, Plot, Table
 from quad_control.report.page import write_page
 from quad_control.report.tuning import TERMS
 from quad_control.sim.gazebo import Gazebo
@@ -73,7 +78,6 @@ class Case(NamedTuple):
     mode: str
     goal: float  # m, on each of x, y and z
     vehicle: Vehicle
-    make: Callable[[Vehicle, int], Plant]
 
 
 class Run(NamedTuple):
@@ -83,18 +87,41 @@ class Run(NamedTuple):
     gains: np.ndarray  # (times, 3), of x
 
 
+class Heat(NamedTuple):
+    """Every contestant, in a process of its own, so that the results do not depend on what flew before."""
+
+    case: Case
+    seed: int
+
+    def fly(self) -> list[Run]:
+        return [_fly(self.case, method, optimizer, self.seed) for method, optimizer in CONTESTANTS]
+
+
 def _cases() -> Iterator[Case]:
-    mover = Gazebo(Vehicle().airframe) if has_gazebo() else None
-
-    def simulated(vehicle: Vehicle, seed: int) -> Plant:
-        return hovering(Simulator(vehicle.airframe, vehicle.cmd_vel, seed, mover))
-
     for mode in MODES:
         vehicle = Vehicle(cmd_vel=Sticks(velocity_mode=mode == "velocity"), takes_wrench=False)
-        yield Case("gazebo" if mover else "builtin", mode, 5.0, vehicle, simulated)
+        yield Case("gazebo" if has_gazebo() else "builtin", mode, 5.0, vehicle)
     for mode in MODES:
         vehicle = Vehicle(cmd_vel=BridgeSettings(cmd_vel_mode=mode).sticks, takes_wrench=False)
-        yield Case("emulator", mode, 2.0, vehicle, Emulated)
+        yield Case("emulator", mode, 2.0, vehicle)
+
+
+@cache
+def _gazebo() -> Gazebo:
+    """A worker's one server. It would keep the signals for itself, and can deadlock as it is destroyed."""
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    mover = Gazebo(Vehicle().airframe)
+    for number, handler in handlers.items():
+        signal.signal(number, handler)
+    atexit.register(os._exit, 0)
+    return mover
+
+
+def _plant(case: Case, seed: int) -> Plant:
+    if case.plant == "emulator":
+        return Emulated(case.vehicle, seed)
+    mover = _gazebo() if case.plant == "gazebo" else None
+    return hovering(Simulator(case.vehicle.airframe, case.vehicle.cmd_vel, seed, mover))
 
 
 def _fly(case: Case, method: str, optimizer: str, seed: int) -> Run:
@@ -103,7 +130,7 @@ def _fly(case: Case, method: str, optimizer: str, seed: int) -> Run:
     settings = settings._replace(method=method, optimizer=optimizer or settings.optimizer)
     if method == "paper":
         settings = settings._replace(box=case.goal, tuning_time=0.0)
-    flight = Flight(case.make(case.vehicle, seed), settings, seed=seed)
+    flight = Flight(_plant(case, seed), settings, seed=seed)
     flight.fly(SETTLE)
     if method == "online":
         route = plan(default_trajectory(settings), reference_limits(case.vehicle)).curve
@@ -217,16 +244,14 @@ def reproduce(
     out: Path, seeds: int = 1, progress: Callable[[str, float], object] = lambda phase, share: None
 ) -> dict[str, Any]:
     """Writes report.html in `out`. A seed draws the sensors' noise, and the first one is plotted."""
-    rows: list[dict[str, Any]] = []
-    plots: list[Section] = []
-    for case in _cases():
-        for seed in range(seeds):
-            runs = []
-            for method, optimizer in CONTESTANTS:
-                runs.append(_fly(case, method, optimizer, seed))
-                rows.append(runs[-1].figures)
-                progress(case.plant, len(rows) / (2 * len(MODES) * seeds * len(CONTESTANTS)))
-            plots += _plots(case, runs) if seed == 0 else []
+    heats, runs = [Heat(case, seed) for case in _cases() for seed in range(seeds)], dict[Heat, list[Run]]()
+    count = min(available_cores(), len(heats))
+    progress("flying", 0.0)
+    for heat, flown in as_finished(processes(count, jobs_each=1), count, heats):
+        runs[heat] = flown
+        progress("flying", len(runs) / len(heats))
+    rows = [run.figures for heat in heats for run in runs[heat]]
+    plots = [plot for heat in heats if heat.seed == 0 for plot in _plots(heat.case, runs[heat])]
     claims, path = claims_of(rows), out / REPORT
     verdicts = Table("The paper's claims", list(claims[0]), [list(claim.values()) for claim in claims])
     caption = "The worst of x, y and z. Overshoot is a share of the step. A blank settling time means never."

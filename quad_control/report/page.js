@@ -18,6 +18,7 @@ async function draw() {
   const linked = [];
   for (const [index, div] of document.querySelectorAll(".plot").entries()) {
     const { data, layout } = figures[index];
+    layout.modebar = { bgcolor: "transparent", color: "#bbb", activecolor: "#444" }; // a long legend runs under it
     await Plotly.newPlot(div, data, layout, {
       responsive: true,
       displaylogo: false,

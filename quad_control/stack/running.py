@@ -18,6 +18,7 @@ from quad_control.stack.resolve import ENDING, Stack, resolve
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 BAD_INPUT = 2  # a node's exit status when it refuses to start
+GRACE = 10.0  # s for a node to end by itself; one that is killed leaves its shared memory behind
 
 
 def fly(task: str, options: Options) -> dict[str, Any]:
@@ -86,7 +87,7 @@ def _clear_away(started: dict[str, subprocess.Popen[bytes]], nodes: list[str]) -
     for name, process in started.items():
         if name in nodes:
             with suppress(subprocess.TimeoutExpired):
-                process.wait({"plant": ENDING, "learner": ENDING, "recorder": None}.get(name, 3.0))
+                process.wait({"plant": ENDING, "learner": ENDING, "recorder": None}.get(name, GRACE))
         if process.poll() is None:
             os.killpg(process.pid, signal.SIGKILL)
             process.wait()

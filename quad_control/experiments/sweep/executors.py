@@ -1,29 +1,20 @@
 """Running jobs on this machine's cores, or on a dask.distributed cluster."""
 
 import logging
-import multiprocessing
-import os
 import pickle
-import signal
-import threading
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import (
-    FIRST_COMPLETED,
     CancelledError,
-    Executor,
-    Future,
-    ProcessPoolExecutor,
     ThreadPoolExecutor,
-    wait,
 )
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from importlib.util import find_spec
-from itertools import islice
 from typing import Any
 
 from quad_control import __version__
 from quad_control.core.errors import InputError
+from quad_control.experiments.pool import as_finished, available_cores, processes
 from quad_control.experiments.sweep.jobs import FullFlight, Job, Outcome, Rollouts
 
 Done = Generator[tuple[Job, list[Outcome]], None, None]  # in the order in which they finish
@@ -38,63 +29,20 @@ class Stopped(Exception):
 
 def on_cores(jobs: list[Job], cores: int | None = None) -> Done:
     """Compiled rollouts release the GIL, so threads will do. A full flight keeps two cores busy."""
-    available = len(os.sched_getaffinity(0))
-    count = cores or max(available // (2 if jobs and isinstance(jobs[0], FullFlight) else 1), 1)
+    count = cores or max(available_cores() // (2 if jobs and isinstance(jobs[0], FullFlight) else 1), 1)
     if all(isinstance(job, Rollouts) and not job.own for job in jobs):
-        yield from _on(ThreadPoolExecutor(count), count, jobs)
+        yield from as_finished(ThreadPoolExecutor(count), count, jobs)
         return
     left, attempts = {job.numbers[0]: job for job in jobs}, 0
     while left:
-        pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _serve_parent)
         try:
-            for job, outcomes in _on(pool, count, list(left.values())):
+            for job, outcomes in as_finished(processes(count), count, list(left.values())):
                 del left[job.numbers[0]]
                 attempts = 0
                 yield job, outcomes
         except BrokenProcessPool:
             if (attempts := attempts + 1) == ATTEMPTS:
                 raise Stopped(f"a worker process died {ATTEMPTS} times in a row") from None
-
-
-def _on(executor: Executor, count: int, jobs: list[Job]) -> Done:
-    """No job is queued behind the `count` that run, since a process pool cannot take one back."""
-    waiting, running = iter(jobs), dict[Future[list[Outcome]], Job]()
-    others = set(multiprocessing.active_children())
-    try:
-        while True:
-            with _interrupts_held():
-                running |= {executor.submit(job.fly): job for job in islice(waiting, count - len(running))}
-            if not running:
-                return
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                yield running.pop(future), future.result()
-    finally:
-        if running:
-            for worker in set(multiprocessing.active_children()) - others:
-                worker.terminate()  # a full flight lands first
-        executor.shutdown()
-
-
-@contextmanager
-def _interrupts_held() -> Iterator[None]:
-    """A worker that starts here inherits that, so Ctrl-C cannot catch it while it imports."""
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
-
-
-def _serve_parent() -> None:
-    """Ctrl-C is the parent's to deal with, and a worker ends when the parent does."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
-
-    def watch(parent: Any) -> None:
-        parent.join()
-        os._exit(1)
-
-    threading.Thread(target=watch, args=[multiprocessing.parent_process()], daemon=True).start()
 
 
 @contextmanager
