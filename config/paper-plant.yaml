@@ -7,6 +7,7 @@
     sensor: {delay: 0.0, position_noise: 0.0, velocity_noise: 0.0, attitude_noise: 0.0, rate_noise: 0.0}
 /**/backstepping:
   ros__parameters:
+    foresight: 0.0  # it makes up for the rotors' lag and the sensors' delay
     model:
       rotor: {lag: 0.0, max_thrust: 1000.0, min_thrust: -1000.0}
       drag: 0.0

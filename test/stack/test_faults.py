@@ -141,7 +141,8 @@ def test_a_full_disk_ends_in_a_landing_and_a_readable_log(tmp_path):
 
 
 def test_python_callers_get_the_same_result_and_never_lose_an_earlier_one(tmp_path, monkeypatch):
-    monkeypatch.setenv("ROS_DOMAIN_ID", environment()["ROS_DOMAIN_ID"])
+    for name, value in environment().items():
+        monkeypatch.setenv(name, value)
     options = {"trajectory": "hover", "plant": "builtin", "duration": 1, "out": tmp_path / "run"}
     first, second = fly_from_python("fly", options), fly_from_python("fly", options)
     assert (first["log"], second["log"]) == (
