@@ -60,7 +60,8 @@ def measure(remote, plant, passed):
         wakes=True,
         raw=True,
     )
-    remote.wait(lambda: False, 1.0)
+    remote.wait(lambda: False, 5.0)  # for the topics to match
+    wiring.spin()
     heard.clear()
     plant.cpu_percent()
     for count in range(SECONDS * 50):
@@ -76,9 +77,10 @@ def measure(remote, plant, passed):
     commands, arrivals = list(passed["at"]), [when for when, _ in passed["navdata"]]
     times = [when for when, _ in commands]
     out = [
-        next(when for when, data in commands[bisect_right(times, began) :] if mark in data) - began
+        next((when for when, data in commands[bisect_right(times, began) :] if mark in data), np.inf) - began
         for began, mark in sent[:-1]
     ]
+    print(f"{np.isinf(out).sum()} of {len(out)} commands never reached the wire")
     # odom is stamped when its navdata reaches the bridge, which tells which packet it came from.
     back = [
         when - arrivals[bisect_right(arrivals, sec * 10**9 + nanosec) - 1] for when, sec, nanosec in heard
