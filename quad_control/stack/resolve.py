@@ -18,6 +18,7 @@ from quad_control.stack.session import PREFIX, Session
 
 PARENT = "QUAD_PARENT"  # the variable that tells a node whose death to land on
 ENDING = 90.0  # s that the nodes may take to land and finish the log, once asked to end
+DDS_PROFILES = "FASTRTPS_DEFAULT_PROFILES_FILE"
 MAX_NAMESPACE = 64
 
 
@@ -91,6 +92,8 @@ def resolve(task: str, options: Options, command_line: str = "", *, launched: bo
         "RCUTILS_CONSOLE_OUTPUT_FORMAT": os.environ.get("RCUTILS_CONSOLE_OUTPUT_FORMAT", "{name}: {message}"),
         PARENT: str(os.getpid()),
     }
+    if environment["ROS_AUTOMATIC_DISCOVERY_RANGE"] == "LOCALHOST":  # on Wi-Fi, that traffic would hurt
+        environment[DDS_PROFILES] = os.environ.get(DDS_PROFILES, str(shipped("config") / "fastdds.xml"))
     return Stack(session, processes + viewers, environment, notes, claims)
 
 
