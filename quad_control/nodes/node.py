@@ -1,6 +1,7 @@
 """What every node has: parameters, topics, a voice, and its place in the start and the end of a flight."""
 
 import gc
+import re
 import time
 from collections.abc import Callable
 from typing import Any
@@ -67,11 +68,11 @@ class StackNode:
         return self.parameters.settings.own
 
     def say(self, text: str, *, every: float = 0.0) -> None:
-        """Tell the user and the log. With `every`, the same words wait that many seconds."""
+        """Tell the user and the log. With `every`, the same words wait that long, whatever their numbers."""
         if every:
-            if time.monotonic() < self._said.get(text, 0.0):
+            if time.monotonic() < self._said.get(words := re.sub(r"[\d.]+", "", text), 0.0):
                 return
-            self._said[text] = time.monotonic() + every
+            self._said[words] = time.monotonic() + every
         self.ros.get_logger().warning(text)
         self._notify(text, {})
 

@@ -107,8 +107,10 @@ def test_a_drone_that_ignores_the_take_off_is_named(tmp_path, monkeypatch):
 def test_link_and_battery_faults_end_on_the_ground(tmp_path, events, outcome):
     words = ("--duration", 5, "--set", "plant.emulator.blackout_after=5.5", "--set", f"plant.{events}")
     result = fly(tmp_path, *QUICK, *words, expect=int(outcome != "completed"))
-    truth = flight_of(result).flown.values
+    flight = flight_of(result)
+    truth = flight.flown.values
     assert (result["outcome"], truth[-1, 2]) == (outcome, 0)
+    assert sum("navdata stopped" in notice.text for notice in flight.notices) <= 1
     assert np.abs(truth[:, :2]).max() < 0.4
 
 
