@@ -36,8 +36,8 @@ def through_the_nodes(task="fly", **options):
             stamps, wrenches = log.log.series["cmd_wrench"]
             rotors = mix(DRONE.airframe.rotor, wrenches[log.following(stamps), 2:].T)
             result["jitter"] = np.sqrt(np.mean(np.diff(rotors) ** 2))
-        if result.get("gains"):
-            result["gains"] = Path(result["gains"]).read_text()
+        for key in result.keys() & {"gains", "policy"}:
+            result[key] = Path(result[key]).read_text()
         return result
 
 
@@ -141,12 +141,14 @@ def rollouts():
 def emulator():
     """In real time, with motion capture, at the outdoor tilt limit that the figure 8 needs."""
     plant = ["plant.mocap=true", "plant.euler_angle_max=0.35", "wind.speed=1.5"]
-    with tempfile.NamedTemporaryFile("w", suffix=".yaml") as gains:
-        gains.write(through_the_nodes("tune", plant="emulator", wind="gusts", seed=99, set=plant)["gains"])
-        gains.flush()
+    with tempfile.TemporaryDirectory() as folder:
+        for task, key in (("tune", "gains"), ("learn", "policy")):
+            result = through_the_nodes(task, plant="emulator", wind="gusts", seed=99, set=plant)
+            Path(folder, f"{key}.yaml").write_text(result[key])
         for name, options in (
-            ("tuned PID", {"controller": "pid", "params": [gains.name]}),
+            ("tuned PID", {"controller": "pid", "params": [f"{folder}/gains.yaml"]}),
             ("backstepping", {}),
+            ("learned backstepping", {"params": [f"{folder}/policy.yaml"]}),
         ):
             runs = [
                 through_the_nodes(
