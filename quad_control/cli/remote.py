@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from quad_control.nodes.remote import Remote
 
 PATIENCE = 90.0  # s for a take-off or a landing
+REPEATING = 2.0  # s
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -79,10 +80,12 @@ def _takeoff(remote: "Remote") -> str:
 
 
 def _land(remote: "Remote") -> str:
-    remote.send("ardrone/land")  # also calls off a take-off that waits for its pre-flight check
-    down = remote.wait(
-        lambda: _state(remote) in ("landed", "emergency"), PATIENCE, lambda: remote.send("ardrone/land")
-    )
+    def ask() -> None:
+        remote.send("ardrone/land")
+
+    # On the ground this calls off a take-off that is waiting. Nothing confirms that, so it is repeated.
+    remote.wait(lambda: bool(remote.status and remote.status.ended), REPEATING, ask)
+    down = remote.wait(lambda: _state(remote) in ("landed", "emergency"), PATIENCE, ask)
     return "" if down else f"the vehicle is still {_state(remote)}"
 
 
