@@ -103,10 +103,8 @@ def starts(count=200):
             nodes = process.children()
             outcomes[json.loads(process.communicate(timeout=120)[0])["outcome"]] += 1
             left += sum(node.is_running() for node in nodes)
-    print(
-        f"{count} starts: {dict(outcomes)}; {left} processes and {len(shared_memory() - before)} "
-        "shared-memory files left"
-    )
+    files = sorted(path.name for path in shared_memory() - before)
+    print(f"{count} starts: {dict(outcomes)}; left behind: {left} processes, and in shared memory {files}")
 
 
 def kills(count=40):
