@@ -14,11 +14,12 @@ from typing import Any
 from quad_control.core.errors import InputError
 from quad_control.core.files import LOG, RESULT
 from quad_control.stack.choices import Options
+from quad_control.stack.leftovers import remove_dead_segments
 from quad_control.stack.resolve import ENDING, Stack, resolve
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 BAD_INPUT = 2  # a node's exit status when it refuses to start
-GRACE = 10.0  # s for a node to end by itself; one that is killed leaves its shared memory behind
+GRACE = 10.0  # s for a node to end by itself
 
 
 def fly(task: str, options: Options) -> dict[str, Any]:
@@ -64,6 +65,7 @@ def run(stack: Stack, *, quiet: bool = False) -> dict[str, Any]:
         finally:
             tell_all()
             _clear_away(started, nodes)
+            remove_dead_segments(since=time.time() - (time.monotonic() - began))
             for claim in stack.claims:
                 claim.close()
     refused = [name for name in nodes if started[name].returncode == BAD_INPUT]

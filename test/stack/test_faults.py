@@ -1,3 +1,5 @@
+import os
+import re
 import resource
 import signal
 import time
@@ -73,6 +75,22 @@ def test_when_a_node_dies_the_vehicle_lands_and_the_outcome_names_it(tmp_path, n
     flight = flight_of(result)
     assert flight.flown.values[:, 2].max() > 0.9
     assert node == "recorder" or is_down(flight)
+
+
+def test_a_killed_nodes_shared_memory_is_removed_and_a_living_stacks_is_not(tmp_path):
+    def segments(node):
+        return [file.path for file in node.open_files() if re.search(r"/fastrtps_\w{16}_el$", file.path)]
+
+    words = ("--plant", "builtin", "--speed", 1, "--duration", 600)
+    with running(tmp_path / "a", *words) as one, running(tmp_path / "b", *words) as other:
+        for stack in (one, other):
+            stack.wait_for("following")
+        dead, living = segments(one.nodes["plant"]), segments(other.nodes["plant"])
+        one.nodes["plant"].kill()
+        one.finish()
+        assert [os.path.exists(path) for path in dead + living] == [False, True]
+        other.interrupt()
+        other.finish()
 
 
 def test_when_the_plant_dies_the_log_is_kept(tmp_path):
