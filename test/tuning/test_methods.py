@@ -155,9 +155,12 @@ def test_online_adapts_a_slow_climb_on_a_rough_fit_and_does_not_store_that_fit()
     weak = weakened(DEFAULT)
     flight = flight_of(random_drone(0), ONLINE._replace(gains=weak))
     tuner = flight.start_tuning()
-    flight.fly(30.0, laps, until=lambda: flight.trial.gains.z.kv > 0.0)
-    assert flight.trial.gains.z.kd > weak.z.kd
-    assert tuner.model.z == ONLINE.model.z
+    seen = []
+    rows = flight.fly(30.0, laps, until=lambda: seen.append((flight.trial.gains.z, tuner.model.z)))[2000:]
+    assert np.std(rows[:, 0, 2] - rows[:, 1, 2]) < 0.15
+    first, stored = next((gains, model) for gains, model in seen if gains.kv > 0.0)
+    assert first.kd > weak.z.kd
+    assert stored == ONLINE.model.z
 
 
 def test_online_follows_a_vehicle_that_changes():
