@@ -19,7 +19,7 @@ import psutil
 from quad_control.core.errors import InputError
 from quad_control.logs.reader import read_log
 from quad_control.nodes.remote import connected
-from quad_control.report.flight import Flight
+from quad_control.report.flight import Flight, rms
 
 QUAD = [sys.executable, "-m", "quad_control"]
 
@@ -86,7 +86,7 @@ def emulator():
     errors, stamps = 100 * flight.errors(flight.flown), flight.flown.stamps
     wrap = np.abs((stamps[flight.following(stamps)] - stamps[0]) / 1e9 - (2048 - 1200)) < 20
     print(
-        f"{np.sqrt(np.mean(errors**2)):.1f} cm RMS and {errors.max():.1f} cm at most; "
+        f"{rms(errors):.1f} cm RMS and {errors.max():.1f} cm at most; "
         f"{errors[wrap].max():.1f} cm at most within 20 s of the drone clock's wrap"
     )
 

@@ -6,7 +6,6 @@ reference, and the paper's flights are such jumps.
 
 import atexit
 import os
-import signal
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
@@ -108,11 +107,8 @@ def _cases() -> Iterator[Case]:
 
 @cache
 def _gazebo() -> Gazebo:
-    """A worker's one server. It would keep the signals for itself, and can deadlock as it is destroyed."""
-    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    """A worker's one server. It can deadlock as it is destroyed."""
     mover = Gazebo(Vehicle().airframe)
-    for number, handler in handlers.items():
-        signal.signal(number, handler)
     atexit.register(os._exit, 0)
     return mover
 

@@ -46,7 +46,6 @@ class SimulatedPlant(Warden):
         wiring.subscribe("sim/reset", Empty, self._on_reset, ["learner"], wakes=True)
         node.ros.create_service(EmptyService, "sim/reset", self._on_reset)
         mover = Gazebo(node.settings.airframe, session.gui) if session.plant == "gazebo" else None
-        signals.install()
         self._simulator = Simulator(node.settings.airframe, session.cmd_vel, session.seed, mover)
         node.on_change = lambda *_: setattr(self._simulator, "airframe", node.settings.airframe)
         self._due = self._reminded = 0.0

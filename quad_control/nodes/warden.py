@@ -192,7 +192,7 @@ class Warden:
 
     def lose(self, name: str) -> None:
         self.lost.add(name)
-        reason = f"{'controller' if name == self.node.session.controller else name}_lost"
+        reason = f"{self.node.session.role(name)}_lost"
         self.supervisor.note(reason, detail := f"the {name} node fell silent")
         self.supervisor.fail(reason, detail)
 

@@ -4,6 +4,7 @@ Our rotor and drag kernels give it a wrench at each step. Its velocity setters a
 call, Harmonic zeroes the velocity on every later step (gz-sim#1926).
 """
 
+import signal
 import tempfile
 from collections.abc import Callable
 from importlib import import_module
@@ -38,9 +39,10 @@ def world_text(airframe: Airframe, gui: bool) -> str:
 
 
 class Gazebo:
-    """Moves the body for `Simulator`. Its first step takes over SIGINT and SIGTERM."""
+    """Moves the body for `Simulator`. Make it on the main thread."""
 
     def __init__(self, airframe: Airframe, gui: bool = False) -> None:
+        handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
         self._math, _, common, self._sim = map(import_module, BINDINGS)
         common.set_verbosity(1)
         self._mass, self._inertia = (
@@ -57,6 +59,8 @@ class Gazebo:
         self._server = self._fixture.server()
         self._drift = Drift()
         self._server.run(True, 2, False)
+        for number, handler in handlers.items():  # the server has taken these over by its first step
+            signal.signal(number, handler)
 
     def _find(self, entities: Any) -> None:
         self._entities = entities

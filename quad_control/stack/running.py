@@ -71,7 +71,7 @@ def run(stack: Stack, *, quiet: bool = False) -> dict[str, Any]:
     refused = [name for name in nodes if started[name].returncode == BAD_INPUT]
     if refused:
         raise InputError(f"the {refused[0]} node refused to start")
-    failed = "controller" if failed == stack.session.controller else failed
+    failed = stack.session.role(failed)
     return _result(folder, failed, told_to_end.is_set()) | {"wall_s": time.monotonic() - began}
 
 

@@ -47,6 +47,10 @@ class Session(NamedTuple):
         """The node that runs the safety code and publishes `status`."""
         return "mission" if self.plant == "external" else "plant"
 
+    def role(self, node: str) -> str:
+        """What an outcome calls that node."""
+        return "controller" if node == self.controller else node
+
     @property
     def nodes(self) -> tuple[str, ...]:
         present = {"mission", "recorder", self.host, self.controller}
