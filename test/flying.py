@@ -12,6 +12,7 @@ from pathlib import Path
 from unittest import mock
 
 import psutil
+from rosbags.highlevel import AnyReader
 
 from quad_control.logs.reader import read_log
 from quad_control.report.flight import Flight
@@ -51,6 +52,14 @@ def fly(folder, *words, task="fly", expect=0, env=None):
 
 def flight_of(result):
     return Flight(read_log(Path(result["log"])))
+
+
+def payloads(result):
+    with AnyReader([Path(result["log"])]) as reader:
+        found = {}
+        for connection, _, data in reader.messages():
+            found.setdefault(connection.topic, []).append(bytes(data))
+        return found
 
 
 def until(condition, what="it"):

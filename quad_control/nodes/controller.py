@@ -77,6 +77,7 @@ class ControllerNode:
 
     def run(self) -> None:
         self.follower.run(self._answer)
+        self.follower.part()
 
     def _on_reference(self, message: MultiDOFJointTrajectory) -> None:
         if block := knots_of(message):

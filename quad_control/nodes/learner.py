@@ -139,6 +139,7 @@ class LearnerNode:
         )
         self._follower.run(self._each_turn)
         self._teach(lambda lesson: lesson.stop("plant_lost"))
+        self._follower.part()
 
 
 def _keep_odom(lesson: Lesson, message: Odometry) -> None:

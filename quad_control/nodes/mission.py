@@ -85,7 +85,7 @@ def run(node: StackNode) -> None:
     follower = Follower(node, mission.on_status)
     if node.session.host == "plant":
         follower.run(on_ready=mission.open)
-        follower.linger()
+        follower.part()
         return
     from quad_control.nodes.external import ExternalPlant
 

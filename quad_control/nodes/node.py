@@ -23,7 +23,9 @@ from quad_control.safety.status import Status
 STARTUP = 60.0  # s for every node to appear
 SILENCE = 5.0  # s after which a node counts as lost; DDS may take 3 s to resend a message
 PARTING = 1.5  # s that a node which was told to end waits for a silent plant
+FAREWELL = 1.0  # s that an ending node waits for the recorder, on top of the recorder's own wait
 FIRST = "parameters"  # the text of the notice with which a node reports all its values
+LAST = "sent"  # and of the one with which it reports how many messages the log should hold
 
 
 def silence() -> float:
@@ -106,7 +108,14 @@ class StackNode:
             self.wiring.spin(0.005)
         gc.freeze()  # a full collection of all that was imported would cost ticks
         self._notify(FIRST, self.parameters.settings.values())
+        for publisher in self.wiring.recorded.values():
+            publisher.sent = 0  # the recorder may not have been listening
         return True
+
+    def sign_off(self) -> None:
+        """Notices need no count, since this one arrives after them."""
+        recorded = self.wiring.recorded
+        self._notify(LAST, {topic: recorded[topic].sent for topic in recorded if topic != "events"})
 
     def beat(self, stamp: int, reason: str = "") -> None:
         """Tell the plant that this node has dealt with the status at `stamp`, and any reason to land."""
@@ -155,8 +164,10 @@ class Follower:
             if self._silence.over(PARTING if signals.received else SILENCE if self.status else 2 * STARTUP):
                 return
 
-    def linger(self) -> None:
-        """Until the plant leaves, when the recorder has it all. A process takes unread messages with it."""
-        patience = Patience()
-        while self.status and self._node.ros.count_publishers("status") and not patience.over(PARTING):
-            self._node.wiring.spin(0.005)
+    def part(self) -> None:
+        """Stay until the plant leaves, when the recorder has it all. Unread messages go with a process."""
+        node, patience = self._node, Patience()
+        if self.status and self.status.ended:
+            node.sign_off()
+            while node.ros.count_publishers("status") and not patience.over(SILENCE + FAREWELL):
+                node.wiring.spin(0.005)

@@ -21,11 +21,12 @@ from quad_control.core.parameters import values
 from quad_control.core.timing import SECOND
 from quad_control.logs.reader import read_log
 from quad_control.logs.records import Notice, Task, record_of
+from quad_control.logs.tally import Tally
 from quad_control.logs.writer import RECORD, LogWriter
 from quad_control.mission.mission import Progress
 from quad_control.nodes import signals
 from quad_control.nodes.markers import Markers
-from quad_control.nodes.node import FIRST, Follower, Patience, StackNode
+from quad_control.nodes.node import FIRST, LAST, PARTING, SILENCE, Follower, Patience, StackNode
 from quad_control.nodes.wiring import FOREIGN, LATCHED, STREAM
 from quad_control.report.flight import Flight
 from quad_control.report.page import write_report
@@ -36,7 +37,7 @@ from quad_control.stack.folder import flight_folder, write_result
 from quad_control.stack.session import DRONES, Session
 
 FLUSH, REFRESH = 0.5, 0.1  # s between writes to the disk, and between updates of what the user sees
-LAST_WORDS, LAST_WORK = 1.0, 60.0  # s for the mission's last message, and for a learner to save its best
+LAST_WORK = 60.0  # s for a learner to save its best
 
 
 def topics(session: Session) -> list[tuple[str, type, list[str] | None]]:
@@ -87,6 +88,7 @@ class Recorder:
         self._log.describe(namespace=node.ros.get_namespace(), stack=values(session))
         self._flushed = self._refreshed = self._first_status = self._last_status = 0.0
         self._latest: dict[str, bytes] = {}
+        self._tally = Tally()
         self._bar, self._markers = ProgressBar(), Markers(node, self._latest)
         self._follower = Follower(node, self._on_status)
         for topic, kind, source in topics(session):
@@ -114,6 +116,7 @@ class Recorder:
             if not (topic == "status" and self._repeats(data, self._latest.get(topic))):
                 write(data)
             self._latest[topic] = data
+            self._tally.arrived[topic] += 1
 
         self._node.wiring.subscribe(topic, kind, keep, source, qos, raw=True)
 
@@ -143,12 +146,14 @@ class Recorder:
         notice = record_of(Notice, deserialize_message(data, DiagnosticArray))
         if notice.text == FIRST:
             self._guarded(lambda: self._log.describe(**{f"parameters.{notice.node}": notice.changes}))
+        elif notice.text == LAST:
+            self._tally.sent[notice.node] = notice.changes
         else:
             self._write(self._events, RECORD, True, data)
 
     def _on_status(self, status: Status) -> None:
         self._last_status = time.monotonic()
-        self._follower.holding = status.ended  # so that the mission stays until it has been heard
+        self._follower.holding = status.ended  # so that the others stay until they have been heard
         if not self._first_status:
             self._first_status, self._first_stamp = self._last_status, status.stamp
 
@@ -182,20 +187,28 @@ class Recorder:
             self._node.beat(self._node.now)
         finally:
             self._bar.close()
-            self._guarded(lambda: self._log.describe(interrupted=signals.received))
+            self._guarded(
+                lambda: self._log.describe(interrupted=signals.received, missing=self._tally.missing())
+            )
             self._guarded(self._log.close)
         self._conclude()
 
     def _hear_last_words(self) -> None:
+        """Until all that was sent has arrived. DDS counts a killed node's publishers for 20 s more."""
         patience, status, node = Patience(), self._follower.status, self._node
-        while status and status.ended:
+        if not (status and status.ended):
+            return
+        limit = PARTING if status.reason.endswith("_lost") else SILENCE
+        worker_lost = status.reason == ("learner_lost" if node.session.task == "learn" else "controller_lost")
+        while True:
+            node.wiring.poll()
             progress, task = self._record_at("mission/status", Progress), self._record_at("task", Task)
-            at_work = (
-                task and not task.finished and node.ros.count_publishers("task") and not signals.bereaved
-            )
-            if not at_work and progress and progress.outcome and progress.stamp >= status.stamp:
+            told = progress and progress.outcome and progress.stamp >= status.stamp
+            signed_off = len(self._tally.sent) >= node.ros.count_publishers("events") - 1
+            at_work = task and not task.finished and node.ros.count_publishers("task") and not worker_lost
+            if told and signed_off and not self._tally.missing():
                 return
-            if patience.over(LAST_WORK if at_work else LAST_WORDS):
+            if patience.over(LAST_WORK if at_work else limit):
                 return
             node.wiring.spin(0.002)
 

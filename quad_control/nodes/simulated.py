@@ -24,7 +24,8 @@ from quad_control.vehicle.body import Body
 from quad_control.vehicle.orders import Mode
 
 # How far the simulation may run ahead of a node's answers. The mission's requests act exactly this late.
-LEAD, RECORDER_LEAD = 2 * STATUS_NS, 30 * STATUS_NS
+LEAD = 2 * STATUS_NS
+RECORDER_LEAD = 6 * STATUS_NS  # some 400 messages: Fast DDS drops what exceeds 512 in a receiver's queue
 EPISODE_GAP = 3 * SECOND  # stamps jump by this at a reset: past every block that was sent ahead
 DISCOVERY = 3.5  # s for DDS to match a node of someone else, which confirms nothing
 REMINDER = 0.3  # s between repeats of the status while time stands still

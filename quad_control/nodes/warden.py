@@ -15,7 +15,7 @@ from quad_control.logs.records import record_of, stamp_of
 from quad_control.mission.mission import Progress
 from quad_control.nodes import signals
 from quad_control.nodes.messages import diagnostics_message, fill_twist, record_message, restamp, wrench_of
-from quad_control.nodes.node import Patience, StackNode
+from quad_control.nodes.node import FAREWELL, Patience, StackNode, silence
 from quad_control.nodes.pilot import Pilot
 from quad_control.nodes.wiring import FOREIGN, LATCHED, STREAM
 from quad_control.safety.fence import Brakes
@@ -27,7 +27,6 @@ from quad_control.vehicle.orders import Mode, Order
 
 PREFLIGHT = 15.0  # s that a take-off waits for the pre-flight check to pass
 LAST_LANDING = 60.0  # s that an ending stack waits for the vehicle to come down
-FAREWELL = 2.0  # s for the others to confirm the last status
 
 
 class Warden:
@@ -283,8 +282,9 @@ class Warden:
 
     def part(self) -> None:
         """Stay until the others have the last status, since it leaves with this process."""
+        self.node.sign_off()
         patience = Patience()
-        while not patience.over(FAREWELL) and any(
+        while not patience.over(silence() + FAREWELL) and any(
             self.heard.get(name) != self.status.stamp for name in self.others if name not in self.lost
         ):
             self.node.wiring.spin()

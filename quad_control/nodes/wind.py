@@ -37,4 +37,6 @@ class WindNode:
 
 
 def run(node: StackNode) -> None:
-    Follower(node, WindNode(node).on_status).run()
+    follower = Follower(node, WindNode(node).on_status)
+    follower.run()
+    follower.part()

@@ -19,19 +19,34 @@ LATCHED = QoSProfile(depth=40, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 FOREIGN = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)  # matches any publisher
 
 
+class Publisher:
+    """rclpy's, with a count of what it has sent."""
+
+    def __init__(self, publisher: Any) -> None:
+        self._publish, self.get_subscription_count = publisher.publish, publisher.get_subscription_count
+        self.sent = 0
+
+    def publish(self, message: Any) -> None:
+        self._publish(message)
+        self.sent += 1
+
+
 class Wiring:
     """`peers` are the nodes that run, so that an endpoint knows how many matches to wait for."""
 
     def __init__(self, ros: Any, peers: Collection[str] = ()) -> None:
         self._ros, self._peers = ros, set(peers)
+        self.recorded: dict[str, Publisher] = {}
         self._waking: list[Any] = []
         self._polled: list[Any] = []
         self._needs: list[tuple[str, Callable[[], int], int]] = []
         self._wait_set: Any = None
         self._polled_at = 0.0
 
-    def publisher(self, topic: str, kind: type, to: Collection[str] = (), qos: Any = STREAM) -> Any:
-        publisher = self._ros.create_publisher(kind, topic, qos)
+    def publisher(self, topic: str, kind: type, to: Collection[str] = (), qos: Any = STREAM) -> Publisher:
+        publisher = Publisher(self._ros.create_publisher(kind, topic, qos))
+        if "recorder" in to:
+            self.recorded[topic] = publisher
         self._needs.append((topic, publisher.get_subscription_count, len(self._peers.intersection(to))))
         return publisher
 

@@ -144,6 +144,10 @@ class Flight:
         told = self.progress[-1].outcome if self.progress else ""
         if told in ("completed", "landed_early") and self.tasks and self.tasks[-1].outcome:
             return self.tasks[-1].outcome, ""
+        missing = self.log.facts.get("missing")
+        if missing and (told or last.reason) in ("", "completed", "landed_early", "interrupted"):
+            lost = ", ".join(f"{count} on {topic}" for topic, count in sorted(missing.items()))
+            return "log_failed", f"messages never reached the recorder: {lost}"
         if outcome := told or last.reason:
             return outcome, last.detail if outcome == last.reason else ""
         if not self.log.whole:

@@ -92,8 +92,9 @@ def resolve(task: str, options: Options, command_line: str = "", *, launched: bo
         "RCUTILS_CONSOLE_OUTPUT_FORMAT": os.environ.get("RCUTILS_CONSOLE_OUTPUT_FORMAT", "{name}: {message}"),
         PARENT: str(os.getpid()),
     }
-    if environment["ROS_AUTOMATIC_DISCOVERY_RANGE"] == "LOCALHOST":  # on Wi-Fi, that traffic would hurt
-        environment[DDS_PROFILES] = os.environ.get(DDS_PROFILES, str(shipped("config") / "fastdds.xml"))
+    local = environment["ROS_AUTOMATIC_DISCOVERY_RANGE"] == "LOCALHOST"
+    profiles = shipped("config") / ("fastdds.xml" if local else "fastdds-subnet.xml")
+    environment[DDS_PROFILES] = os.environ.get(DDS_PROFILES, str(profiles))
     return Stack(session, processes + viewers, environment, notes, claims)
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from flying import CHECKOUT, beside, environment, flight_of, fly, probe, running
+from flying import CHECKOUT, beside, environment, flight_of, fly, payloads, probe, running
 from rosbags.highlevel import AnyReader
 
 from quad_control.control.laws import default_gains
@@ -17,14 +17,6 @@ from quad_control.wind.models import Wind
 
 PLANTS = ["builtin", pytest.param("gazebo", marks=pytest.mark.gazebo)]
 WAYPOINTS = [(0.5, 0.2, 1.0), (2.1, -0.7, 1.4), (2.4, 1.3, 0.8), (-0.6, 1.1, 2.0), (-0.6, 1.1, 0.6)]
-
-
-def payloads(result):
-    with AnyReader([Path(result["log"])]) as reader:
-        found = {}
-        for connection, _, data in reader.messages():
-            found.setdefault(connection.topic, []).append(bytes(data))
-        return found
 
 
 @pytest.mark.gazebo

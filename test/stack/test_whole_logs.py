@@ -1,0 +1,47 @@
+"""A log holds every message of its flight, or the outcome says that it does not."""
+
+import time
+
+import pytest
+from diagnostic_msgs.msg import DiagnosticArray
+from flying import flight_of, fly, payloads, probe, running
+from sensor_msgs.msg import BatteryState
+
+from quad_control.logs.records import Notice
+from quad_control.nodes.messages import record_message
+from quad_control.nodes.node import LAST
+
+
+def test_a_recorder_that_stalls_misses_nothing(tmp_path):
+    words = ("circle", "--plant", "builtin", "--duration", 20)  # over before DDS's default 3 s
+    with running(tmp_path / "stalled", *words) as stack:
+        stack.wait_for(" s ")
+        stack.nodes["recorder"].suspend()
+        time.sleep(0.4)
+        stack.nodes["recorder"].resume()
+        stalled = payloads(stack.finish())
+    undisturbed = payloads(fly(tmp_path / "undisturbed", *words))
+    assert [topic for topic in undisturbed if stalled[topic] != undisturbed[topic]] == []
+
+
+@pytest.mark.parametrize(
+    ("promised", "outcome"),
+    [(1, ("completed", "")), (3, ("log_failed", "messages never reached the recorder: 2 on battery"))],
+)
+def test_a_late_message_is_waited_for_and_a_lost_one_is_named(tmp_path, promised, outcome):
+    with running(tmp_path / "out", "--plant", "builtin", task="start") as stack, probe(stack) as remote:
+        events = remote.ros.create_publisher(DiagnosticArray, "events", 10)
+        battery = remote.ros.create_publisher(BatteryState, "battery", 10)
+        # The probe itself listens to events, beside the recorder.
+        assert remote.wait(
+            lambda: events.get_subscription_count() == 2 and battery.get_subscription_count(), 60
+        )
+        events.publish(record_message(Notice(0, "late", LAST, {"battery": promised}), "late", LAST))
+        assert events.wait_for_all_acked()
+        stack.interrupt()
+        assert remote.wait(lambda: remote.status.ended, 60)
+        time.sleep(0.5)
+        battery.publish(BatteryState(percentage=0.5))
+        result = stack.finish()
+    assert (result["outcome"], result["detail"]) == flight_of(result).outcome == outcome
+    assert flight_of(result).battery.values.tolist() == [[50.0]]
