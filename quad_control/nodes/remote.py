@@ -4,7 +4,7 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import rclpy
@@ -144,13 +144,13 @@ def connected(namespace: str | None) -> Iterator[Remote]:
         domain_id=address.domain,
         signal_handler_options=SignalHandlerOptions.NO,
     )
-    try:
+    with ExitStack() as cleanup:
+        cleanup.callback(rclpy.shutdown)
         ros = Node(
             f"_quad_{os.getpid()}",
             namespace=f"/{address.namespace}",
             start_parameter_services=False,
             enable_rosout=False,
         )
+        cleanup.callback(ros.destroy_node)  # or it stays in the graph until it is collected
         yield Remote(ros, address)
-    finally:
-        rclpy.shutdown()
