@@ -14,6 +14,8 @@ from quad_control.core.kernel import KERNELS
 
 # Not `nnan` or `ninf`, so that a diverged flight is still seen.
 OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "nsz", "arcp"}}
+# Kernels allocate nothing, and counting references through their nested tuples slows the compiler.
+INLINED = OPTIONS | {"forceinline": True, "no_cfunc_wrapper": True, "_nrt": False}
 _registered: set[Callable[..., Any]] = set()
 
 
@@ -32,7 +34,7 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _register(kernel: Callable[..., Any]) -> None:
-    @overload(kernel, strict=False, jit_options={"forceinline": True, "no_cfunc_wrapper": True, **OPTIONS})
+    @overload(kernel, strict=False, jit_options=INLINED)
     def source(*arguments: Any) -> Callable[..., Any]:
         return KERNELS[kernel]
 

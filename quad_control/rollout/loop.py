@@ -86,11 +86,11 @@ def _delay(
             work[np.uintp((target + row) * LANES + lane)] = line[slot, row, lane]
 
 
-def closed_loop(law: Law, layout: Lane) -> Callable[..., None]:
-    """The compiled function that flies one block of lanes with `law`. Only the types in `layout` count."""
+def closed_loop(law: Law, example: Lane) -> Callable[..., None]:
+    """The compiled function that flies one block of lanes with `law`. Only the types in `example` count."""
     name, by_wrench, start, step, lookahead, attitude = law
     body_row, sensed_row, command_row, arrived_row, sensor_ticks, link_ticks = (
-        offset(layout, field)
+        offset(example, field)
         for field in ("body", "sensed", "command", "arrived", "sensor_ticks", "link_ticks")
     )
 
@@ -104,6 +104,7 @@ def closed_loop(law: Law, layout: Lane) -> Callable[..., None]:
         drifts: bool,
         trace: np.ndarray,
     ) -> None:
+        layout = example  # once: numba builds a free variable anew at each use
         past, link = np.empty((LINE, BODY, LANES)), np.zeros((LINE, 4, LANES))
         for slot in range(LINE):
             _delay(work, past, slot, body_row, sensed_row, sensor_ticks, lanes)
