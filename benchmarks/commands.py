@@ -2,10 +2,13 @@
 
     ./run python benchmarks/commands.py
 
-Each is the better of two runs, so that compiled code is cached.
+Each runs twice. The first run of a command that compiles starts with an empty cache, as after an
+installation. The launch files are timed where a ROS 2 workspace with this package is sourced.
 """
 
+import os
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -39,6 +42,14 @@ learn --from-log gusts/flight.mcap
 learn --from-log long/flight.mcap
 sweep {shlex.quote(str(EXAMPLES / "sweep.yaml"))}
 """
+LAUNCHES = """
+sim.launch.py --show-args
+sim.launch.py plant:=builtin speed:=max trajectory:=few.csv duration:=20
+sim.launch.py plant:=builtin speed:=max trajectory:=circle duration:=600 wind:=gusts
+tune.launch.py plant:=builtin speed:=max wind:=gusts
+learn.launch.py plant:=builtin speed:=max wind:=gusts
+ardrone.launch.py
+"""
 AT_A_RUNNING_STACK = """
 param get backstepping x.kp
 param set backstepping x.kp 15
@@ -70,12 +81,12 @@ def write_routes(folder):
 
 
 def timed(label, command, folder):
-    took = []
+    took, env = [], os.environ | {"XDG_CACHE_HOME": tempfile.mkdtemp(dir=folder)}
     for _ in range(2):
         began = time.monotonic()
-        status = subprocess.run(command, cwd=folder, capture_output=True).returncode
+        status = subprocess.run(command, cwd=folder, env=env, capture_output=True).returncode
         took.append(time.monotonic() - began)
-    print(f"{min(took):6.2f} s  exit {status}  {label}", flush=True)
+    print(f"{took[0]:6.2f} s, then {took[1]:6.2f} s  exit {status}  {label}", flush=True)
 
 
 def each(lines, folder):
@@ -86,6 +97,9 @@ def each(lines, folder):
 def main(folder):
     write_routes(folder)
     each(COMMANDS, folder)
+    if shutil.which("ros2"):
+        for line in LAUNCHES.strip().splitlines():
+            timed(f"ros2 launch {line}", ["ros2", "launch", "quad_control", *line.split()], folder)
     start = [*QUAD, "start", "--plant", "builtin"]
     with subprocess.Popen(start, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as stack:
         stack.stderr.readline()

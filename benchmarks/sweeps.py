@@ -33,7 +33,8 @@ def start(folder: Path, name: str, *flags: str) -> subprocess.Popen:
 
 def main(folder: Path) -> None:
     (folder / "sweep.yaml").write_text(SWEEP)
-    for name in ("first", "second"):  # the first may have to compile
+    os.environ["XDG_CACHE_HOME"] = str(folder / "cache")
+    for name in ("first", "second"):  # the first compiles
         began = time.monotonic()
         with start(folder, name) as process:
             usage = os.wait4(process.pid, 0)[2]

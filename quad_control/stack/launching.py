@@ -1,13 +1,16 @@
 """The launch files' reading of a stack. Only they import this, since it needs ROS 2's `launch`."""
 
+import atexit
 import os
 import shlex
+import time
 from typing import Any
 
 from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, ExecuteProcess, LogInfo, OpaqueFunction, Shutdown
 
 from quad_control.core.errors import InputError
+from quad_control.stack.leftovers import remove_dead_segments
 from quad_control.stack.options import options_of
 from quad_control.stack.resolve import ENDING, Stack, resolve
 
@@ -30,6 +33,7 @@ def describe(file: str, task: str, **defaults: str) -> LaunchDescription:
             # `launch` reports a ValueError with a traceback.
             raise RuntimeError(str(error)) from None
         _running.append(stack)
+        atexit.register(remove_dead_segments, since=time.time())
         processes = [
             ExecuteProcess(
                 cmd=process.command,
