@@ -17,7 +17,7 @@ from quad_control.trajectory.knots import KNOT_NS, Knot, Setpoint, interpolate
 from quad_control.vehicle.airframe import Airframe, Sticks
 from quad_control.vehicle.autopilot import AutopilotState, autopilot_step, means_hover
 from quad_control.vehicle.body import Body, Drift, Physics, drift_of
-from quad_control.vehicle.rotors import rotor_speeds
+from quad_control.vehicle.rotors import rotor_speeds, thrusts_at
 from quad_control.vehicle.sensors import sense
 from quad_control.wind.models import KNOT_TICKS, Field, Turbulence, air_knot, rate_disturbance
 
@@ -178,8 +178,7 @@ def closed_loop(law: Law, example: Lane) -> Callable[..., None]:
                 command = get(work, lane, layout, "command")
                 if by_wrench:
                     wanted = rotor_speeds(airframe.rotor, command)
-                    a, b, c, d = wanted
-                    activity = (a * abs(a), b * abs(b), c * abs(c), d * abs(d))
+                    activity = thrusts_at(wanted)
                 else:
                     sticks, arrived = get(work, lane, layout, "sticks"), get(work, lane, layout, "arrived")
                     autopilot = get(work, lane, layout, "autopilot")

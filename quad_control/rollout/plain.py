@@ -17,7 +17,7 @@ from quad_control.trajectory.knots import KNOT_NS, Knot, Track
 from quad_control.vehicle.airframe import Vehicle
 from quad_control.vehicle.autopilot import means_hover
 from quad_control.vehicle.orders import Mode
-from quad_control.vehicle.rotors import rotor_speeds
+from quad_control.vehicle.rotors import rotor_speeds, thrusts_at
 from quad_control.wind.source import Weather, WindSource
 
 
@@ -44,15 +44,16 @@ def _fly(law: Law, flight: Flight, reference: Reference, track: Track) -> Score:
         now = track.at(stamp)
         try:
             command, state = law.step(flight.gains, state, simulator.measure(), now, now, TICK, False)
-        except ArithmeticError:
+        except (ArithmeticError, ValueError) as failure:  # `math` raises both for a flight that diverges
+            if isinstance(failure, ValueError) and not tick:
+                raise
             command = (math.nan,) * 4
         order = sanitised(
             Mode.WRENCH if law.wrench else Mode.HOVER if means_hover(command) else Mode.STICKS, command
         )
         if order is None or score.crashed:
             return score._replace(crashed=True)
-        a, b, c, d = rotor_speeds(flight.airframe.rotor, command)
-        activity = (a * abs(a), b * abs(b), c * abs(c), d * abs(d)) if law.wrench else order.command
+        activity = thrusts_at(rotor_speeds(flight.airframe.rotor, command)) if law.wrench else order.command
         error = sub(simulator.body.position, xyz(now.position))
         score = tally(
             score,

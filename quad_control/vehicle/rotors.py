@@ -43,6 +43,12 @@ def rotor_speeds(rotor: Rotors, wrench: Vec4) -> Vec4:
 
 
 @kernel
+def thrusts_at(speeds: Vec4) -> Vec4:
+    a, b, c, d = speeds
+    return (a * abs(a), b * abs(b), c * abs(c), d * abs(d))
+
+
+@kernel
 def thrust_range(rotor: Rotors) -> tuple[float, float]:
     margin = HEADROOM * min(rotor.max_thrust, rotor.max_thrust - rotor.min_thrust)
     return 4.0 * (rotor.min_thrust + 0.25 * margin), 4.0 * (rotor.max_thrust - margin)

@@ -130,6 +130,23 @@ def test_an_error_in_a_users_controller_is_one_line(sweep, tmp_path):
     assert "bad.py:Bad: AttributeError" in error
 
 
+def test_a_maths_error_in_flight_is_one_crash_and_a_wrong_answer_is_an_error(sweep, tmp_path):
+    (tmp_path / "own.py").write_text(
+        "import math\n"
+        "class Late:\n"
+        "    output, left = 'cmd_vel', 50\n"
+        "    def update(self, *given):\n"
+        "        self.left -= 1\n"
+        "        return 0, 0, 0 * math.sqrt(self.left), 0\n"
+        "class Short:\n"
+        "    def update(self, *given):\n"
+        "        return 0, 0, 0\n"
+    )
+    contestants = sweep(SHORT + "controller: [own.py:Late, pid]")["contestants"]
+    assert [each["crashes"] for each in contestants] == [1, 0]
+    assert "own.py:Short: ValueError" in sweep(SHORT + "controller: own.py:Short", expect=2)
+
+
 @pytest.mark.parametrize("address", ["nonsense://x", "127.0.0.1", ""])
 def test_a_malformed_cluster_address_is_refused_before_anything_is_written(sweep, tmp_path, address):
     pytest.importorskip("distributed")
