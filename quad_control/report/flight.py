@@ -140,14 +140,20 @@ class Flight:
     @cached_property
     def outcome(self) -> tuple[str, str]:
         """`completed` or the reason why not, and that reason in words."""
+        outcome, detail = self._ending()
+        if not (missing := self.log.facts.get("missing")):
+            return outcome, detail
+        counts = ", ".join(f"{count} on {topic}" for topic, count in sorted(missing.items()))
+        lost = f"messages never reached the recorder: {counts}"
+        if outcome in ("completed", "landed_early") or not any(status.reason for status in self.statuses):
+            return "log_failed", lost
+        return outcome, "; ".join(filter(None, (detail, lost)))
+
+    def _ending(self) -> tuple[str, str]:
         last = self.statuses[-1] if self.statuses else Status(0)
         told = self.progress[-1].outcome if self.progress else ""
         if told in ("completed", "landed_early") and self.tasks and self.tasks[-1].outcome:
             return self.tasks[-1].outcome, ""
-        missing = self.log.facts.get("missing")
-        if missing and (told or last.reason) in ("", "completed", "landed_early", "interrupted"):
-            lost = ", ".join(f"{count} on {topic}" for topic, count in sorted(missing.items()))
-            return "log_failed", f"messages never reached the recorder: {lost}"
         if outcome := told or last.reason:
             return outcome, last.detail if outcome == last.reason else ""
         if not self.log.whole:
