@@ -52,8 +52,11 @@ def run(arguments: Namespace) -> int:
 
 
 def _report(failure: str, success: str) -> int:
-    tell(f"quad: {failure}") if failure else print(success)
-    return 1 if failure else 0
+    if failure:
+        tell(f"quad: {failure}")
+        return 1
+    print(success)
+    return 0
 
 
 def _said(remote: "Remote", start: str) -> str:

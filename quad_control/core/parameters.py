@@ -86,6 +86,14 @@ def updated(table: Table, changes: Mapping[str, Any]) -> Table:
     return table
 
 
+def updated_within(table: Table, numbers: Mapping[str, float]) -> Table:
+    """As `updated`, for numbers of our own: one that is out of range goes to its nearer end."""
+    specs = {name: describe(type(table))[name].spec for name in numbers}
+    return updated(
+        table, {name: min(max(numbers[name], spec.low), spec.high) for name, spec in specs.items()}
+    )
+
+
 def _replaced(table: Any, path: tuple[str, ...], value: Value) -> Any:
     field, *rest = path
     return table._replace(**{field: _replaced(getattr(table, field), tuple(rest), value) if rest else value})

@@ -3,7 +3,7 @@
 import numpy as np
 
 from quad_control.control.pid import AxisModel, axis_models
-from quad_control.core.parameters import describe, updated, values
+from quad_control.core.parameters import updated_within, values
 from quad_control.core.scalar import GRAVITY
 from quad_control.core.timing import SUBSTEPS
 from quad_control.core.vectors import rotate
@@ -41,15 +41,8 @@ def fit_autopilot(stretches: list[Stretch], known: Vehicle) -> Identified:
         "sensor.velocity_noise": max(fits[0].noise, fits[1].noise),
         "sensor.position_noise": noise_of([stretch.position]),
     }
-    table = describe(Vehicle)
     numbers = {name: value for name, value in found.items() if isinstance(value, float)}
-    vehicle = updated(
-        known,
-        {
-            name: min(max(value, table[name].spec.low), table[name].spec.high)
-            for name, value in numbers.items()
-        },
-    )
+    vehicle = updated_within(known, numbers)
 
     flat = "autopilot.speed_lag" if known.cmd_vel.velocity_mode else "drag.linear"
     by_name = dict.fromkeys((flat, "autopilot.link_delay", "autopilot.tilt_lag"), doubts[0])

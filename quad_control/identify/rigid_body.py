@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import least_squares
 from scipy.signal import lfilter
 
-from quad_control.core.parameters import describe, updated, values
+from quad_control.core.parameters import updated_within, values
 from quad_control.core.scalar import GRAVITY
 from quad_control.core.timing import SUBSTEPS
 from quad_control.core.vectors import up_axis
@@ -104,13 +104,9 @@ def fit_rigid_body(stretches: list[Stretch], known: Airframe) -> Identified:
     # The standard error up to which a value counts as identified.
     useful = np.array([0.03 * found[0], *0.1 * found[1:4], 0.15 * found[0], 0.01, 0.005])
     shown = (errors < useful) & (found < 0.99 * bounds[1]) & (found >= 1.01 * bounds[0])
-    limits = [describe(Airframe)[name].spec for name in NAMES]
-    kept = np.clip(
-        np.where(shown, found, prior), [spec.low for spec in limits], [spec.high for spec in limits]
-    )
-    frame = updated(
-        known._replace(sensor=_sensors(stretches, spreads)), dict(zip(NAMES, kept.tolist(), strict=True))
-    )
+    fitted = dict(zip(NAMES, np.where(shown, found, prior).tolist(), strict=True))
+    frame = updated_within(known._replace(sensor=_sensors(stretches, spreads)), fitted)
+    kept = np.array([values(frame)[name] for name in NAMES])
     push = (
         np.concatenate([_errors(kept, rotor, stretch)[:, :2] for stretch in stretches]).mean(axis=0) / period
     )

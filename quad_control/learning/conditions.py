@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from quad_control.core.parameters import describe, updated, values
+from quad_control.core.parameters import updated_within, values
 from quad_control.core.scalar import GRAVITY
 from quad_control.core.timing import TICK
 from quad_control.core.vectors import Quaternion
@@ -83,7 +83,7 @@ def _leaning(frame: Airframe, wind: Wind) -> Quaternion:
 
 
 def _strained(vehicle: Vehicle, model: Identified, rng: np.random.Generator, strain: float) -> Airframe:
-    frame, table = model.airframe, describe(Airframe)
+    frame = model.airframe
     now: dict[str, float] = values(frame)  # type: ignore[assignment]
     changes = {}
     for name, margins in (WRENCH_MARGINS if vehicle.takes_wrench else STICK_MARGINS).items():
@@ -98,10 +98,4 @@ def _strained(vehicle: Vehicle, model: Identified, rng: np.random.Generator, str
         changes["drag.height"] = frame.rotor.arm * DRAG_HEIGHT * rng.uniform(-1.0, 1.0)
         # Heavier than this, no policy could fly it.
         changes["mass"] = min(changes["mass"], max(frame.mass, 4 * frame.rotor.max_thrust / GRAVITY / 1.35))
-    return updated(
-        frame,
-        {
-            name: min(max(value, table[name].spec.low), table[name].spec.high)
-            for name, value in changes.items()
-        },
-    )
+    return updated_within(frame, changes)

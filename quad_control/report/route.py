@@ -8,7 +8,7 @@ from quad_control.core.scalar import GRAVITY
 from quad_control.report.figures import NEUTRAL, Figure, Line, Panel, Plot, Table
 from quad_control.report.plots import path_figures
 from quad_control.safety.supervisor import Safety
-from quad_control.trajectory.limits import Limits, flat
+from quad_control.trajectory.limits import Limits, flat, tilts
 from quad_control.trajectory.route import Plan
 
 MARKED = 200  # more points than this are drawn as a line
@@ -55,7 +55,7 @@ def route_figures(plan: Plan, limits: Limits, safety: Safety) -> list[Figure]:
         bound = [] if limit is None else [Line("limit", times[[0, -1]], [limit] * 2, "dashed", NEUTRAL)]
         return Panel(label, [Line("reference", times, values), *bound])
 
-    tilt = np.arctan2(flat(acceleration + limits.drag * velocity), GRAVITY + acceleration[:, 2])
+    tilt = tilts(velocity, acceleration, limits.drag)
     ceiling = safety.ceiling if safety.ceiling < FENCE_SHOWN * plan.peaks.highest else None
     pose = [
         against("x (m)", position[:, 0]),

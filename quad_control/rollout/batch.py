@@ -12,7 +12,7 @@ from quad_control.control.laws import FIXED, PID, SCHEDULED, Gains, Law, default
 from quad_control.core.errors import InputError, unknown
 from quad_control.core.parameters import describe
 from quad_control.core.timing import SECOND, TICK, ticks
-from quad_control.core.vectors import ZERO, ZERO4
+from quad_control.core.vectors import ZERO, ZERO4, from_heading
 from quad_control.rollout.lanes import LANES, VECTOR, leaves, offset
 from quad_control.rollout.loop import Lane, closed_loop
 from quad_control.rollout.score import Score
@@ -84,7 +84,7 @@ class Reference(NamedTuple):
 
     def start(self) -> Body:
         x, y, z, yaw = self.knots[0, 0].tolist()
-        return Body((x, y, z), attitude=(0.0, 0.0, float(np.sin(yaw / 2)), float(np.cos(yaw / 2))))
+        return Body((x, y, z), attitude=from_heading(yaw))
 
 
 def _lane(flight: Flight, start: Body, state: Any = ()) -> Lane:

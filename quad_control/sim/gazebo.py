@@ -107,11 +107,8 @@ class Gazebo:
             )
 
         self._act = brake
-        for lift in (
-            1.0,
-            1.0,
-            0.0 if body.position[2] else 1e-4,
-        ):  # a contact would leave a trace of the past
+        clear = 0.0 if body.position[2] else 1e-4  # a contact would leave a trace of the past
+        for lift in (1.0, 1.0, clear):
             self._model.set_world_pose_cmd(
                 self._entities, self._math.Pose3d(*add(body.position, (0.0, 0.0, lift)), w, x, y, z)
             )

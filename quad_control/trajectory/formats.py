@@ -5,17 +5,17 @@ from pathlib import Path
 from quad_control.core.errors import InputError, unknown
 from quad_control.core.files import LOG
 from quad_control.core.parameters import updated
-from quad_control.core.table import read_table
+from quad_control.core.table_file import read_table
 from quad_control.trajectory.bags import is_bag, read_bag
 from quad_control.trajectory.columns import ROLES, named
 from quad_control.trajectory.documents import read_document
 from quad_control.trajectory.polynomials import polynomial_route
 from quad_control.trajectory.poses import table_route
 from quad_control.trajectory.shapes import SHAPES
-from quad_control.trajectory.source import Route, RouteOptions
+from quad_control.trajectory.source import NO_OPTIONS, Route, RouteOptions
 
 
-def read_file(source: str, options: RouteOptions) -> Route:
+def read_file(source: str, options: RouteOptions = NO_OPTIONS) -> Route:
     path = Path(source)
     options = updated(options, options._asdict())
     try:

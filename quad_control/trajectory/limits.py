@@ -74,9 +74,14 @@ def time_scale(curve: Curve, limits: Limits) -> tuple[float, str]:
     return (factor if factor > 1.005 else 1.0), name
 
 
+def tilts(velocity: np.ndarray, acceleration: np.ndarray, drag: float) -> np.ndarray:
+    """In still air, in rad."""
+    return np.arctan2(flat(acceleration + drag * velocity), GRAVITY + acceleration[:, 2])
+
+
 def peaks(curve: Curve, drag: float) -> Peaks:
     position, velocity, acceleration = curve.sample(curve.survey_times()).swapaxes(0, 1)
-    tilt = np.arctan2(flat(acceleration + drag * velocity), GRAVITY + acceleration[:, 2])
+    tilt = tilts(velocity, acceleration, drag)
     largest = (flat(velocity), tilt, np.abs(velocity[:, 2]), np.abs(velocity[:, 3]), flat(position))
     heights = position[:, 2]
     return Peaks._make(map(float, [*(values.max() for values in largest), heights.min(), heights.max()]))

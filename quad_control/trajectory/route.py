@@ -11,13 +11,11 @@ from quad_control.trajectory.formats import read_file
 from quad_control.trajectory.limits import MAX_DURATION, Limits, Peaks, peaks, time_scale
 from quad_control.trajectory.moves import stop
 from quad_control.trajectory.shapes import LOOPS, SHAPES
-from quad_control.trajectory.source import Formula, Route, RouteOptions
+from quad_control.trajectory.source import NO_OPTIONS, Formula, Route, RouteOptions
 
-__all__ = ["Plan", "Route", "RouteOptions", "plan", "read"]
+__all__ = ["Plan", "Route", "RouteOptions", "plan"]
 
 CLEARANCE = 0.1  # m; no part of a reference is lower
-_NO_OPTIONS = RouteOptions()
-_BRISK = Limits(4.0, 6.0, 0.6, 2.0, 4.0, 30.0, 3.0, 8.0)  # times `step` where no vehicle is given
 
 
 class Plan(NamedTuple):
@@ -28,12 +26,7 @@ class Plan(NamedTuple):
     route: Route
 
 
-def read(source: str, options: RouteOptions = _NO_OPTIONS) -> Route:
-    """A built-in shape or a file, as it stands."""
-    return _built_in(source, SHAPES[source](_BRISK)) if source in SHAPES else read_file(source, options)
-
-
-def plan(source: str, limits: Limits, options: RouteOptions = _NO_OPTIONS, duration: float = 0.0) -> Plan:
+def plan(source: str, limits: Limits, options: RouteOptions = NO_OPTIONS, duration: float = 0.0) -> Plan:
     """The reference for `source`; a `duration` above 0 makes it last exactly that long."""
     if not 0.0 <= duration <= MAX_DURATION:
         raise InputError(f"--duration must be between 0 and {MAX_DURATION:g} s, not {duration:g}")

@@ -29,6 +29,9 @@ class RouteOptions(NamedTuple):
     topic: Annotated[str, Spec("The topic whose poses to fly, in a bag", fixed=True)] = ""
 
 
+NO_OPTIONS = RouteOptions()
+
+
 @dataclass(frozen=True, eq=False)
 class Route:
     """In metres, radians and seconds, with z up."""

@@ -6,7 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from quad_control.core.errors import InputError
-from quad_control.core.table import ANGLE, SPEED, TIME_NAMES, Table, read_table
+from quad_control.core.table import TIME_NAMES, Table
+from quad_control.core.table_file import read_table
+from quad_control.core.units import ANGLE, SPEED
 
 MAX_SPEED = 100.0  # m/s
 _ROLES = {

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from quad_control.core.errors import InputError
-from quad_control.trajectory.route import RouteOptions, read
+from quad_control.trajectory.formats import read_file
+from quad_control.trajectory.route import RouteOptions
 
 
 def record(path, topics, storage="SQLITE3"):
@@ -30,7 +31,7 @@ def record(path, topics, storage="SQLITE3"):
     ("storage", "file"), [("SQLITE3", ""), ("SQLITE3", "/bag.db3"), ("MCAP", "/bag.mcap")]
 )
 def test_a_ros_2_bag_gives_its_poses_at_their_stamps(tmp_path, storage, file):
-    route = read(record(tmp_path / "bag", ["/pose"], storage) + file)
+    route = read_file(record(tmp_path / "bag", ["/pose"], storage) + file)
     assert route.duration == 2.0
     assert route.poses_at(np.array([0.55]))[0] == pytest.approx([0.55, 0, 1, 0.5])
 
@@ -38,11 +39,11 @@ def test_a_ros_2_bag_gives_its_poses_at_their_stamps(tmp_path, storage, file):
 def test_several_topics_need_the_flag(tmp_path):
     bag = record(tmp_path / "bag", ["/a", "/b"])
     with pytest.raises(InputError, match="--topic from /a, /b"):
-        read(bag)
-    assert read(bag, RouteOptions(topic="b")).position_at(0.0) == (0.0, 0.0, 2.0)
+        read_file(bag)
+    assert read_file(bag, RouteOptions(topic="b")).position_at(0.0) == (0.0, 0.0, 2.0)
 
 
 @pytest.mark.parametrize("name", ["bad.bag", "bad.mcap", "bad.db3"])
 def test_a_damaged_bag_is_refused(write, name):
     with pytest.raises(InputError, match=f"{name}: not a readable bag"):
-        read(write("x,y,z\n1,2,3", name))
+        read_file(write("x,y,z\n1,2,3", name))

@@ -3,7 +3,8 @@
 import pytest
 from trajectory.flyable import BRISK, GENTLE, assert_flyable
 
-from quad_control.trajectory.route import RouteOptions, plan, read
+from quad_control.trajectory.formats import read_file
+from quad_control.trajectory.route import RouteOptions, plan
 
 FILES = {
     "figure8.csv": (7.283185, 2.5, (0.861926, 0.369058, 0)),
@@ -41,15 +42,15 @@ def test_crazyswarms_figure_of_eight_flies_as_written_from_the_hover_point(folde
 
 
 def test_jumps_are_reported(folder):
-    assert "3, the largest 0.348 m at 0.96 s" in read(str(folder / "traj0.csv")).notes[0]
+    assert "3, the largest 0.348 m at 0.96 s" in read_file(str(folder / "traj0.csv")).notes[0]
 
 
 @pytest.mark.parametrize(("name", "yaw"), [("yaw0.csv", 10.261826), ("timed_waypoints_helix_yaw.csv", 10.0)])
 def test_yaw_winds_on_in_radians(folder, name, yaw):
-    assert read(str(folder / name)).poses_at([1.0])[0, 3] == pytest.approx(yaw)
+    assert read_file(str(folder / name)).poses_at([1.0])[0, 3] == pytest.approx(yaw)
 
 
 def test_rotors_waypoints_are_read_with_flags(folder):
     options = RouteOptions(columns="dwell,x,y,z,yaw", angles="deg")
-    points = read(str(folder / "rotors_example_waypoints.txt"), options).waypoints
+    points = read_file(str(folder / "rotors_example_waypoints.txt"), options).waypoints
     assert (len(points), *points[0]) == (4, 20, 0, 9)

@@ -7,9 +7,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from trajectory.flyable import BRISK
 
-from quad_control.core import table
 from quad_control.core.errors import InputError
-from quad_control.trajectory.route import RouteOptions, plan, read
+from quad_control.core.table_file import MAX_ROWS
+from quad_control.trajectory.formats import read_file
+from quad_control.trajectory.route import RouteOptions, plan
 
 POINTS = np.array([[0.5, -1.25, 1.0], [2.0, 0.0, 1.5]])
 reusing_files = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -33,7 +34,7 @@ reusing_files = settings(suppress_health_check=[HealthCheck.function_scoped_fixt
     ],
 )
 def test_respelled_tables_give_the_same_points(write, text):
-    assert read(write(text)).waypoints == pytest.approx(POINTS)
+    assert read_file(write(text)).waypoints == pytest.approx(POINTS)
 
 
 @pytest.mark.parametrize(
@@ -47,7 +48,7 @@ def test_respelled_tables_give_the_same_points(write, text):
     ],
 )
 def test_yaml_gives_the_same_points(write, text):
-    assert read(write(text, "route.yaml")).waypoints == pytest.approx(POINTS)
+    assert read_file(write(text, "route.yaml")).waypoints == pytest.approx(POINTS)
 
 
 @reusing_files
@@ -61,7 +62,7 @@ def test_yaml_gives_the_same_points(write, text):
 def test_any_spelling_reads_back(write, points, order, marks, line_end, style):
     rows = [["xyz"[i] for i in order], *([style.format(point[i]) for i in order] for point in points)]
     text = line_end.join(marks[0].join(row).replace(".", marks[1]) for row in rows)
-    assert read(write(text)).waypoints == pytest.approx(np.array(points), abs=1e-6)
+    assert read_file(write(text)).waypoints == pytest.approx(np.array(points), abs=1e-6)
 
 
 @reusing_files
@@ -110,44 +111,44 @@ def test_junk_is_flown_or_refused_in_one_line(write, top, pieces):
 )
 def test_a_bad_or_ambiguous_file_is_refused_with_its_cause(write, text, message):
     with pytest.raises(InputError, match=f"^[^\n]*route.csv[^\n]*{message}[^\n]*$"):
-        read(write(text))
+        read_file(write(text))
 
 
 def test_an_unknown_yaml_key_is_not_ignored(write):
     with pytest.raises(InputError, match="unknown key 'units'"):
-        read(write("units: cm\nwaypoints: [[0, 0, 100]]", "route.yaml"))
+        read_file(write("units: cm\nwaypoints: [[0, 0, 100]]", "route.yaml"))
 
 
 def test_a_misspelt_name_gets_a_suggestion():
     with pytest.raises(InputError, match="did you mean 'figure8'"):
-        read("figure-8")
+        read_file("figure-8")
 
 
 def test_too_many_rows_are_refused_before_any_is_parsed(write):
     with pytest.raises(InputError, match="2,000,000 rows"):
-        read(write("?\n" * 2 * table.MAX_ROWS))
+        read_file(write("?\n" * 2 * MAX_ROWS))
 
 
 def test_flags_settle_columns_units_and_frame(write):
     options = RouteOptions(columns="t[ms],-,x,y,z,yaw", angles="deg", frame="ned")
-    route = read(write("500 9 1 2 -3 0\n2500 9 3 2 -3 90"), options)
+    route = read_file(write("500 9 1 2 -3 0\n2500 9 3 2 -3 90"), options)
     assert route.points == pytest.approx(np.array([[2, 1, 3, math.pi / 2], [2, 3, 3, 0]]))
     assert route.duration == 2.0
     assert route.position_at(0.5) == (2.0, 1.5, 3.0)
 
 
 def test_yaw_takes_the_short_way_round(write):
-    route = read(write("x,y,z,yaw [°]\n0,0,1,170\n1,0,1,-170"))
+    route = read_file(write("x,y,z,yaw [°]\n0,0,1,170\n1,0,1,-170"))
     assert np.degrees(route.points[:, 3]) == pytest.approx([170, 190])
 
 
 def test_tum_poses_need_no_header(write):
-    route = read(write(f"1.4e9 0 0 1 0 0 0 1\n1400000002 1 0 1 0 0 {math.sin(0.5)} {math.cos(0.5)}"))
+    route = read_file(write(f"1.4e9 0 0 1 0 0 0 1\n1400000002 1 0 1 0 0 {math.sin(0.5)} {math.cos(0.5)}"))
     assert route.points[-1] == pytest.approx([1, 0, 1, 1])
     assert route.duration == 2.0
 
 
 def test_polynomials_are_in_each_pieces_own_time(write):
-    route = read(write("duration,x^0,x^1,y^0,y^1,z^0,z^1\n2,0,1,0,0,1,0\n1,2,0,0,3,1,0"))
+    route = read_file(write("duration,x^0,x^1,y^0,y^1,z^0,z^1\n2,0,1,0,0,1,0\n1,2,0,0,3,1,0"))
     assert (route.duration, route.waypoints) == (3.0, None)
     assert route.position_at(2.5) == (2.0, 1.5, 1.0)
