@@ -1,4 +1,4 @@
-"""Every benchmark in turn, peers included. It takes two hours, and wants a machine that does nothing else.
+"""Every benchmark in turn, peers included. It takes 80 minutes, and wants a machine that does nothing else.
 
 ./run python benchmarks/everything.py
 """
