@@ -27,6 +27,11 @@ CHANNELS = (([0, 1], True), ([2], False), ([3, 4], True), ([5], True))
 RESOLUTION = 1e-5  # m/s or rad/s; the model is no better than this, whatever the sensors
 
 
+def _parameters_of(frame: Airframe) -> np.ndarray:
+    found = values(frame)
+    return np.array([found[name] for name in NAMES])
+
+
 def _given(rotor: Rotors, stretch: Stretch, lag: float, delay: float) -> np.ndarray:
     """The mean wrench between each two samples. It is a rotor's speed that lags, not its thrust."""
     step, mixer = stretch.period / SUBSTEPS, np.column_stack([mix(rotor, tuple(unit)) for unit in np.eye(4)])
@@ -65,7 +70,7 @@ def _by_channel(parameters: np.ndarray, rotor: Rotors, stretches: list[Stretch])
 def fit_rigid_body(stretches: list[Stretch], known: Airframe) -> Identified:
     """`known` is the vehicle file's. It gives the rotors' geometry, and is a weak prior on the rest."""
     rotor, period = known.rotor, stretches[0].period
-    prior = np.array([values(known)[name] for name in NAMES])
+    prior = _parameters_of(known)
     scale = np.array([*prior[:4], 0.5 * known.mass, 0.05, 0.05])
     bounds = (
         np.array([*0.2 * prior[:4], 0.0, 0.0, 0.0]),
@@ -106,7 +111,7 @@ def fit_rigid_body(stretches: list[Stretch], known: Airframe) -> Identified:
     shown = (errors < useful) & (found < 0.99 * bounds[1]) & (found >= 1.01 * bounds[0])
     fitted = dict(zip(NAMES, np.where(shown, found, prior).tolist(), strict=True))
     frame = updated_within(known._replace(sensor=_sensors(stretches, spreads)), fitted)
-    kept = np.array([values(frame)[name] for name in NAMES])
+    kept = _parameters_of(frame)
     push = (
         np.concatenate([_errors(kept, rotor, stretch)[:, :2] for stretch in stretches]).mean(axis=0) / period
     )

@@ -22,7 +22,7 @@ from quad_control.core.vectors import (
     up_axis,
 )
 from quad_control.vehicle.airframe import Airframe, Drag, Health
-from quad_control.vehicle.rotors import DIAGONAL
+from quad_control.vehicle.rotors import DIAGONAL, thrusts_at
 
 LEG_SPREAD = 0.135  # m from the centre to a leg, along x and along y
 CRASH_SINK = 2.0  # m/s into the ground
@@ -88,9 +88,9 @@ def gyroscopic(inertia: Vec3, rates: Vec3) -> Vec3:
 @kernel
 def accelerations(physics: Physics, body: Body, speeds: Vec4, air: Vec3) -> tuple[Vec3, Vec3]:
     """Linear in the world, with gravity, and angular about the body's axes, in free flight."""
-    health, drag = physics.health, physics.drag
-    a, b = speeds[0] * abs(speeds[0]) * health[0], speeds[1] * abs(speeds[1]) * health[1]
-    c, d = speeds[2] * abs(speeds[2]) * health[2], speeds[3] * abs(speeds[3]) * health[3]
+    health, drag, thrusts = physics.health, physics.drag, thrusts_at(speeds)
+    a, b = thrusts[0] * health[0], thrusts[1] * health[1]
+    c, d = thrusts[2] * health[2], thrusts[3] * health[3]
     airflow = sub(air, body.velocity)
     push = scale(airflow, drag.linear + drag.quadratic * norm(airflow))
     force = add_scaled(push, up_axis(body.attitude), a + b + c + d)
