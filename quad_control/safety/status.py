@@ -42,3 +42,4 @@ class Status(NamedTuple):
     fence_radius: float = 0.0
     ceiling: float = 0.0
     ended: bool = False  # the last one
+    ground: float = 0.0  # odom's z where the vehicle stood; heights and the ceiling count from there
