@@ -43,3 +43,4 @@ class Status(NamedTuple):
     ceiling: float = 0.0
     ended: bool = False  # the last one
     ground: float = 0.0  # odom's z where the vehicle stood; heights and the ceiling count from there
+    timing: str = ""  # how a real-time loop has failed to keep its pace, if it has
