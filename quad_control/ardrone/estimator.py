@@ -24,6 +24,8 @@ class Estimate(NamedTuple):
     orientation: Quaternion
     rates: Vec3  # rad/s, body frame
     acceleration: Vec3 | None  # specific force as measured, m/s², body frame; None without the IMU option
+    sees_floor: bool = False  # the sonar's altitude is valid now
+    pose_in_use: bool = False  # an external pose corrects this estimate
 
 
 def from_angles(roll: float, pitch: float, yaw: float) -> Quaternion:
@@ -48,6 +50,7 @@ class Estimator:
         self._floor = 0.0  # z of the ground; only an external pose can tell that it has changed
         self._pose: Pose | None = None
         self._used: Pose | None = None
+        self._lag = self._offset = 0.0
 
     def update(self, navdata: Navdata, arrival: float) -> Estimate | None:
         """None for a packet without flight data."""
@@ -69,11 +72,36 @@ class Estimator:
         position, yaw = track.shown(motion.dt + motion.gap)
         orientation = from_angles(demo.angles[0], demo.angles[1], yaw)
         rates = imu.rates if imu else (0.0, 0.0, motion.turn / motion.dt if motion.dt else 0.0)
-        return Estimate(position, track.velocity, orientation, rates, imu.acceleration if imu else None)
+        acceleration = imu.acceleration if imu else None
+        in_use = fusion.live(arrival) and not fusion.objection
+        return Estimate(position, track.velocity, orientation, rates, acceleration, motion.sees_floor, in_use)
 
-    def external_pose(self, position: Vec3, orientation: Quaternion, time: float) -> None:
-        """A pose in any fixed frame with z up. `time` is when it was measured, or else when it arrived."""
+    def external_pose(
+        self, position: Vec3, orientation: Quaternion, stamp: float | None, arrival: float | None = None
+    ) -> None:
+        """A pose in any fixed frame with z up.
+
+        `stamp` is when it was measured, by the sender's clock, or None if the sender does not say.
+        `arrival` is by our clock, and defaults to the stamp.
+        """
+        if arrival is None:
+            if stamp is None:
+                raise ValueError("a pose needs a stamp or an arrival time")
+            arrival = stamp
+        trusted = stamp is not None and abs(arrival - stamp) < 0.5
+        time = min(stamp, arrival) if stamp is not None and trusted else arrival
+        self._lag, self._offset = arrival - time, 0.0 if stamp is None else stamp - time
         self._pose = Pose(position, orientation, time)
+
+    @property
+    def pose_lag(self) -> float:
+        """Seconds from a pose's measurement to its arrival, as estimated."""
+        return self._lag
+
+    @property
+    def clock_offset(self) -> float:
+        """Seconds by which the sender's clock is ahead of ours, as estimated."""
+        return self._offset
 
     @property
     def has_pose(self) -> bool:
