@@ -20,18 +20,19 @@ CLOCK_WRAP = 2048.0  # s
 # Bits of the state word.
 FLYING, FLY_ECHO, CONFIG_ACK, DEMO_MODE, BOOTSTRAP = 1 << 0, 1 << 5, 1 << 6, 1 << 10, 1 << 11
 LINK_LOST, BATTERY_LOW, USER_EMERGENCY, TILTED = 1 << 13, 1 << 15, 1 << 16, 1 << 19
+MOTOR_FAULT, LAND_NOW, SONAR_DEAF, CUT_OUT = 1 << 12, 1 << 14, 1 << 21, 1 << 22
 WATCHDOG, EMERGENCY = 1 << 30, 1 << 31
 FAULTS = {
-    1 << 12: "a motor has a fault",
+    MOTOR_FAULT: "a motor has a fault",
     LINK_LOST: "the drone has lost the link",
-    1 << 14: "the drone's software has a fault: land",
+    LAND_NOW: "the drone's software has a fault: land",
     BATTERY_LOW: "the battery is low",
     USER_EMERGENCY: "the motors were cut on request",
     1 << 18: "the magnetometer needs calibration",
     TILTED: "the drone tilted too far",
     1 << 20: "there is too much wind",
-    1 << 21: "the sonar hears nothing",
-    1 << 22: "a motor cut out: something hit a propeller",
+    SONAR_DEAF: "the sonar hears nothing",
+    CUT_OUT: "a motor cut out: something hit a propeller",
     1 << 28: "the drone's control loop is late",
     1 << 29: "the drone's sensor board is late",
     WATCHDOG: "commands reach the drone late",

@@ -40,6 +40,8 @@ class Status(NamedTuple):
     warning: str | None
     sticks: Vec4 | None  # what goes on the wire; None is hover
     limits: Limits
+    state: int = 0  # the latest packet's state word
+    notes: tuple[str, ...] = ()  # advice for the user, to be said once each
 
 
 class Protocol:
@@ -167,6 +169,7 @@ class Protocol:
             self._reception.warning(now),
             self._live_sticks(now),
             self.writer.limits,
+            self._latest.state,
         )
 
     def _problem(self, now: float) -> str | None:

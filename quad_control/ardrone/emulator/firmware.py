@@ -100,7 +100,7 @@ class Firmware:
         if not self._streaming or ((demo or bootstrap) and uptime % (1.0 / DEMO_RATE) >= PERIOD):
             return None
         self._sequence += 1
-        state = self._bits | self.flight.state_bits() | DEMO_MODE * demo
+        state = self._bits | self._reading.state | self.flight.state_bits() | DEMO_MODE * demo
         packet = self._reading._replace(state=state, sequence=self._sequence, time=self._clock_start + uptime)
         return navdata.encode(packet, () if bootstrap else self._options if demo else ALL_OPTIONS)
 

@@ -6,7 +6,7 @@ from collections import deque
 
 from quad_control.ardrone.emulator.flight import Flight
 from quad_control.ardrone.emulator.settings import EmulatorSettings
-from quad_control.ardrone.navdata import Demo, Imu, Navdata
+from quad_control.ardrone.navdata import LAND_NOW, MOTOR_FAULT, SONAR_DEAF, Demo, Imu, Navdata
 from quad_control.core.euler import euler_angles, tilt_of
 from quad_control.core.scalar import GRAVITY, TAU, blend, wrap
 from quad_control.core.timing import TICK, ticks
@@ -31,7 +31,7 @@ class Instruments:
         self._compass_time: float | None = None  # since the yaw jumped
 
     def read(self, flight: Flight, settings: EmulatorSettings, air: Vec3) -> Navdata:
-        """Once per tick. The header and the clock are left to the caller."""
+        """Once per tick. The sequence, the clock and all state bits but the faults are left to the caller."""
         simulator, noise = flight.simulator, self._noise
         true, sensed = simulator.body, simulator.measure()
         self._heights.append(true.position[2])
@@ -63,14 +63,16 @@ class Instruments:
         rates = add(sensed.rates, (0.0, 0.0, math.radians(settings.gyro_bias)))
 
         state = flight.control_state(settings.shifted_states)
+        deaf = settings.sonar_fault or settings.sonar_silent
+        faults = SONAR_DEAF * settings.sonar_fault | MOTOR_FAULT * settings.motor_fault
         return Navdata(
-            state=0,
+            state=faults | LAND_NOW * settings.land_now,
             sequence=0,
-            demo=Demo(state, int(flight.battery), angles, altitude, velocity),
+            demo=Demo(state, int(flight.battery), angles, 0.0 if deaf else altitude, velocity),
             imu=Imu(force, rates),
             voltage=10.6 + 0.02 * flight.battery,
             motors=(HOVER_PWM * flight.motors_on,) * 4,
-            sonar=max(height, SONAR_ON_FLOOR),
+            sonar=0.0 if deaf else max(height, SONAR_ON_FLOOR),
         )
 
     def _yaw_error(self, settings: EmulatorSettings, height: float) -> float:

@@ -37,6 +37,7 @@ class Emulator(Drone):
             self._sockets = opened.pop_all()
         self.at_port: int = self._at_socket.getsockname()[1]
         self.navdata_port: int = self._navdata_socket.getsockname()[1]
+        self.dropped = 0.0  # s of wall time that were never simulated, because the machine was too busy
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self.run, name="emulator", daemon=True)
 
@@ -52,7 +53,9 @@ class Emulator(Drone):
                 with contextlib.suppress(OSError):
                     self._navdata_socket.sendto(packet, client)
             now = time.monotonic()
-            due = max(due + PERIOD, now - CATCH_UP)
+            dropped = max(now - CATCH_UP - (due + PERIOD), 0.0)
+            due += PERIOD + dropped
+            self.dropped += dropped
             time.sleep(max(due - now, 0.0))
 
     def start(self) -> Self:

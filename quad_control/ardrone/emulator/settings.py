@@ -19,6 +19,10 @@ class EmulatorSettings(NamedTuple):
     spin_up: Annotated[float, Spec("From take-off to leaving the ground", "s", 0, 10)] = 3.0
     climb_time: Annotated[float, Spec("Least time from leaving the ground to hovering", "s", 0, 10)] = 3.0
     speed_reading: Annotated[float, Spec("Reported speed over true speed", "", 0, 2)] = 0.82
+    sonar_fault: Annotated[bool, Spec("The altitude reads 0, and the sonar's fault bit is set")] = False
+    sonar_silent: Annotated[bool, Spec("The altitude reads 0, and no bit says so")] = False
+    motor_fault: Annotated[bool, Spec("The motors' fault bit is set")] = False
+    land_now: Annotated[bool, Spec("The bit that asks for a landing is set")] = False
     yaw_jump: Annotated[float, Spec("Step of the yaw in the first take-off", "deg", -180, 180)] = -143.5
     yaw_drift: Annotated[float, Spec("How far the yaw wanders, over 100 s", "deg", 0, 90)] = 7.0
     gyro_bias: Annotated[float, Spec("Error of the yaw rate", "deg/s", -5, 5)] = 0.02
