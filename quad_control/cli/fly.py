@@ -13,7 +13,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from quad_control.report.summary import summary_text
+    from quad_control.report.summary import succeeded, summary_text
     from quad_control.stack import running
     from quad_control.stack.resolve import resolve
 
@@ -25,4 +25,4 @@ def run(arguments: Namespace) -> int:
     if arguments.json:
         tell(summary_text(result))
     show(arguments, result, summary_text(result))
-    return 0 if result["outcome"] == "completed" else 1
+    return 0 if succeeded(result) else 1

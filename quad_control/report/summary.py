@@ -1,8 +1,13 @@
-"""The few lines that a flight ends with."""
+"""The few lines that a flight ends with, and its exit status."""
 
 from typing import Any
 
 PATHS = ("gains", "policy", "log", "report")
+
+
+def succeeded(result: dict[str, Any]) -> bool:
+    """The one rule for exit status 0. Whatever went wrong, tuning and learning included, is the outcome."""
+    return bool(result["outcome"] == "completed")
 
 
 def summary_text(result: dict[str, Any]) -> str:
