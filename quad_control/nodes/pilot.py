@@ -10,7 +10,6 @@ from std_srvs.srv import Empty as EmptyService
 from std_srvs.srv import Trigger
 
 from quad_control.nodes.node import StackNode
-from quad_control.nodes.wiring import FOREIGN
 from quad_control.safety.gamepad import Gamepad
 from quad_control.safety.status import State
 from quad_control.safety.supervisor import Supervisor
@@ -35,8 +34,8 @@ class Pilot:
     def __init__(self, plant: Plant) -> None:
         self._plant, self._gamepad, node = plant, Gamepad(), plant.node
         wakes = not node.session.lockstep
-        node.wiring.subscribe("teleop/cmd_vel", Twist, self._on_twist, qos=FOREIGN, wakes=wakes)
-        node.wiring.subscribe("joy", Joy, self._on_joy, qos=FOREIGN, wakes=wakes)
+        node.wiring.listen("teleop/cmd_vel", Twist, self._on_twist, wakes=wakes)
+        node.wiring.listen("joy", Joy, self._on_joy, wakes=wakes)
         self._topic("teleop/release", plant.supervisor.hand_back)
         self._topic("ardrone/takeoff", plant.ask_takeoff)
         self._topic("ardrone/land", plant.land)
@@ -46,7 +45,7 @@ class Pilot:
         node.ros.create_service(EmptyService, "ardrone/flattrim", self._on_flat_trim)
 
     def _topic(self, name: str, action: Callable[[], None]) -> None:
-        self._plant.node.wiring.subscribe(name, Empty, lambda _: action())
+        self._plant.node.wiring.listen(name, Empty, lambda _: action())
 
     def _service(self, name: str, action: Callable[[], str | None]) -> None:
         def answer(_: Any, reply: Any) -> Any:
