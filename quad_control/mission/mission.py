@@ -22,7 +22,8 @@ from quad_control.vehicle.orders import TAKEOFF_HEIGHT
 SETTLE = 1.0  # s of rest before and after the route
 PAUSE = 0.4  # s of rest when the controller is handed back a vehicle
 REACTION = 3 * STATUS_NS  # a new goal takes effect this late, since the controller looks ahead
-SINK, PRESS = 0.5, 0.3  # m/s of a landing by reference, which ends this many metres under the ground
+SINK = 0.5  # m/s of a landing by reference
+SAG = 0.02  # m under the lowest safe height that still count as at it
 
 
 class MissionSettings(NamedTuple):
@@ -43,6 +44,7 @@ class Manner(NamedTuple):
     repeat: bool = False  # fly the trajectory again and again, and stay up after a goal
     own_hover: bool = False  # with nothing to follow, the autopilot holds it better than a controller can
     survives_crashes: bool = False  # while it is busy, since a learner may reset the simulation
+    lowest_height: float = CLEARANCE  # m above the ground, for routes and goals
 
 
 class Progress(NamedTuple):
@@ -54,28 +56,34 @@ class Progress(NamedTuple):
     time_scale: float = 1.0
 
 
-def planned(settings: MissionSettings, limits: Limits) -> Plan | None:
-    return (
-        plan(settings.trajectory, limits, settings.route, settings.duration) if settings.trajectory else None
-    )
+def planned(settings: MissionSettings, limits: Limits, lowest_height: float = CLEARANCE) -> Plan | None:
+    if not settings.trajectory:
+        return None
+    return plan(settings.trajectory, limits, settings.route, settings.duration, lowest_height)
 
 
-def approach(start: Knot, goal: Vec4, limits: Limits) -> list[tuple[Curve, str]]:
-    """From the ground, straight up first; then to `goal`."""
+def raised(place: Vec4, height: float) -> Vec4:
+    return (place[0], place[1], place[2] + height, place[3])
+
+
+def approach(start: Knot, goal: Vec4, limits: Limits, lowest_height: float) -> list[tuple[Curve, str]]:
+    """From under the lowest safe height, straight up first; then to `goal`."""
     x, y, z, yaw = start.position
     legs = []
-    if z < CLEARANCE:
+    if z < lowest_height - SAG:
         above = math.hypot(goal[0] - x, goal[1] - y) < 0.05
         top = (x, y, max(goal[2], 0.5) if above else TAKEOFF_HEIGHT, yaw)
-        legs.append((move(Knot(start.position), [top], limits), "taking_off"))
+        legs.append((move(start if z >= CLEARANCE else Knot(start.position), [top], limits), "taking_off"))
         start = Knot(top)
     return [*legs, (move(start, [goal], limits), "transit")]
 
 
 class Mission:
+    """Statuses, goals and the reference are in `odom`. Inside, heights count from the ground."""
+
     def __init__(self, settings: MissionSettings, limits: Limits, brakes: Brakes, manner: Manner) -> None:
         self.limits, self._brakes, self._manner = limits, brakes, manner
-        self.plan = planned(settings, limits)
+        self.plan = planned(settings, limits, manner.lowest_height)
         self.busy = False  # a tuner or a learner needs the flight to go on
         self._status, self._goal_limits = Status(0), limits
         self._prepare()
@@ -87,8 +95,8 @@ class Mission:
         self._itinerary: Itinerary | None = None
         self._flown = self._begun = self._finished = self._descending = False
 
-    def go(self, goals: Sequence[Vec4]) -> None:
-        """Leave the route for these. A NaN yaw, or a height of 0, keeps the present one."""
+    def go(self, goals: Sequence[Vec4]) -> str:
+        """Leave the route for these, and say what changed. A NaN yaw or a z of 0 keeps the present one."""
         status = self._status
         if status.state not in (State.TAKING_OFF, State.FLYING) or self._finished:
             raise InputError(f"the vehicle is {'landing' if self._finished else status.state}")
@@ -96,11 +104,16 @@ class Mission:
             raise InputError("a goal needs finite coordinates")
         start = self._itinerary.knot(status.stamp + REACTION) if self._itinerary else Knot(status.pose)
         _, _, height, heading = start.position
+        lowest = self._manner.lowest_height
+        height = max(height, TAKEOFF_HEIGHT if status.state is State.TAKING_OFF else lowest)
         goals = [
-            (x, y, z or max(height, CLEARANCE), heading if math.isnan(yaw) else yaw) for x, y, z, yaw in goals
+            (x, y, z - status.ground if z else height, heading if math.isnan(yaw) else yaw)
+            for x, y, z, yaw in goals
         ]
         if min(goal[2] for goal in goals) < CLEARANCE:
             raise InputError(f"a goal must be at least {CLEARANCE:g} m up")
+        note = f"raised to {lowest:g} m, the lowest safe height" if min(g[2] for g in goals) < lowest else ""
+        goals = [(x, y, max(z, lowest), yaw) for x, y, z, yaw in goals]
         try:
             self._goal_limits = fenced_limits(
                 lambda limits: [move(start, goals, limits)],
@@ -114,8 +127,10 @@ class Mission:
         self._route, self._goals = None, goals
         if self._itinerary:
             self._add_goals(self._itinerary, self._itinerary.cut(status.stamp + REACTION))
+        return note
 
     def update(self, status: Status) -> tuple[Progress, tuple[list[int], list[Knot]]]:
+        status = status._replace(pose=raised(status.pose, -status.ground))
         last, self._status = self._status, status
         if status.episode != last.episode or (last.state.down and self._flown and not status.state.down):
             self._prepare()
@@ -125,7 +140,8 @@ class Mission:
         elif not self._itinerary or status.engaged_at != last.engaged_at:
             self._itinerary = self._begin(status)
         phase = self._follow(self._itinerary, status) if self._itinerary else self._idle_phase(status)
-        block = self._itinerary.due(status.stamp) if self._itinerary else ([], [])
+        stamps, knots = self._itinerary.due(status.stamp) if self._itinerary else ([], [])
+        block = stamps, [knot._replace(position=raised(knot.position, status.ground)) for knot in knots]
         share = (
             1.0 if self._finished else min(self._followed / self._route.duration, 1.0) if self._route else 0.0
         )
@@ -140,7 +156,11 @@ class Mission:
             # A move's feed-forward begins with a step, which a pilot who hands back must not be met with.
             itinerary.add(braking := stop(start, self.limits), "transit", PAUSE)
             start = braking.knot(braking.duration)
-        self._begun = True
+        self._begun, self._descending = True, False
+        if status.state is State.LANDING:
+            itinerary.add(stop(start, self.limits), "landing")
+            return itinerary
+        lowest = self._manner.lowest_height
         if self._route and 0 < self._followed < self._route.duration - 0.1:
             self._route, self._followed = resumed(self._route, self._followed), 0.0
         if self._goals:
@@ -148,15 +168,17 @@ class Mission:
             self._add_goals(itinerary, start)
         elif self._route and not self._followed:
             self._add_route(itinerary, start, self._route)
-        elif status.pose[2] < CLEARANCE:
-            x, y, _, yaw = status.pose
-            itinerary.add(approach(start, (x, y, TAKEOFF_HEIGHT, yaw), self.limits)[0][0], "taking_off")
+        elif start.position[2] < lowest - SAG:
+            x, y, _, yaw = start.position
+            itinerary.add(*approach(start, (x, y, TAKEOFF_HEIGHT, yaw), self.limits, lowest)[0])
         else:
             itinerary.add(stop(start, self.limits), "transit")
         return itinerary
 
     def _add_route(self, itinerary: Itinerary, start: Knot, route: Curve) -> None:
-        for curve, phase in approach(start, route.knot(0.0).position, self.limits):
+        for curve, phase in approach(
+            start, route.knot(0.0).position, self.limits, self._manner.lowest_height
+        ):
             itinerary.add(curve, phase, SETTLE if phase == "transit" else 0.0)
         itinerary.add(route, "following")
         itinerary.add(hold(route.states[-1, 0], SETTLE), "holding")
@@ -169,9 +191,14 @@ class Mission:
         if status.state is State.LANDING and not self._descending:
             self._descending = True
             braking = stop(itinerary.cut(now + REACTION), self.limits)
-            x, y, _, yaw = (rest := braking.knot(braking.duration)).position
+            rest = braking.knot(braking.duration)
+            # The ground may be lower than at take-off, so only the plant can say when this is over.
+            far_below = raised(rest.position, -SINK * MAX_DURATION)
             itinerary.add(braking, "landing")
-            itinerary.add(move(rest, [(x, y, -PRESS, yaw)], self.limits._replace(climb=SINK)), "landing")
+            itinerary.add(move(rest, [far_below], self.limits._replace(climb=SINK)), "landing")
+        elif self._descending and status.state is not State.LANDING:
+            self._descending = False
+            itinerary.add(stop(itinerary.cut(now + REACTION), self.limits), "holding")
         if self._descending:
             return "landing"
         stays_up = self._manner.repeat or self.busy

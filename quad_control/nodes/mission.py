@@ -53,11 +53,11 @@ class MissionNode:
             # With no tf2 here, these are the names that can be trusted to mean the same frame.
             if frame.lstrip("/") not in ("", "odom", self._node.odom_frame):
                 raise InputError(f"its frame is '{frame}', not '{self._node.odom_frame}'")
-            self._mission.go([place_of(pose.pose.position, pose.pose.orientation) for pose in poses])
+            note = self._mission.go([place_of(pose.pose.position, pose.pose.orientation) for pose in poses])
         except InputError as error:
             self._node.say(f"goal refused: {error}")
         else:
-            self._node.say(f"goal accepted: {len(poses)} point{'s' * (len(poses) > 1)}")
+            self._node.say(f"goal accepted: {len(poses)} point{'s' * (len(poses) > 1)}{note and '; '}{note}")
 
     def _on_task(self, message: DiagnosticArray) -> None:
         if (task := record_of(Task, message)).finished:

@@ -25,12 +25,14 @@ def fenced_plan(
 
     @cache
     def plan_at(limits: Limits) -> Plan | None:
-        return known if known and limits == session.limits else planned(getattr(own, "mission", own), limits)
+        if known and limits == session.limits and known.peaks.lowest >= session.lowest_height:
+            return known
+        return planned(getattr(own, "mission", own), limits, session.lowest_height)
 
     def curves(limits: Limits) -> list[Curve]:
         if (plan := plan_at(limits)) is None:
             return []
-        way_there = approach(Knot(ZERO4), plan.curve.knot(0.0).position, limits)
+        way_there = approach(Knot(ZERO4), plan.curve.knot(0.0).position, limits, session.lowest_height)
         return [plan.curve, joined([curve for curve, _ in way_there])]
 
     plan_at(session.limits)  # a bad file is not the fence's fault

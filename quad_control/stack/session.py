@@ -7,6 +7,7 @@ from quad_control.core.parameters import Spec
 from quad_control.mission.mission import Manner
 from quad_control.trajectory.envelope import reference_limits
 from quad_control.trajectory.limits import Limits
+from quad_control.trajectory.route import CLEARANCE
 from quad_control.vehicle.airframe import Sticks, Vehicle
 from quad_control.vehicle.file import load_vehicle
 
@@ -16,6 +17,7 @@ CONTROLLERS = ("backstepping", "pid", "none", "custom")
 TASKS = ("fly", "start", "tune", "learn")
 NODES = ("mission", "pid", "backstepping", "custom", "learner", "wind", "plant", "recorder")
 PREFIX = "stack."
+SONAR_CLEARANCE = 0.5  # m: the AR.Drone's sonar is blind under 0.3 m, and the rest is for tracking errors
 
 
 class Session(NamedTuple):
@@ -69,12 +71,20 @@ class Session(NamedTuple):
         )
 
     @property
+    def lowest_height(self) -> float:
+        """The lowest safe height above the ground, in m. Only take-off and landing go under it."""
+        # An external vehicle that takes cmd_vel may well be an AR.Drone behind another driver.
+        has_sonar = self.plant in DRONES or (self.plant == "external" and not self.wrench)
+        return SONAR_CLEARANCE if has_sonar else CLEARANCE
+
+    @property
     def manner(self) -> Manner:
         return Manner(
             self.task != "start",
             self.repeat,
             own_hover=self.plant in DRONES,
             survives_crashes=self.task == "learn",
+            lowest_height=self.lowest_height,
         )
 
     @property

@@ -11,23 +11,33 @@ from quad_control.trajectory.formats import read_file
 from quad_control.trajectory.limits import MAX_DURATION, Limits, Peaks, peaks, time_scale
 from quad_control.trajectory.moves import stop
 from quad_control.trajectory.shapes import LOOPS, SHAPES
+from quad_control.trajectory.smoothing import NOTICEABLE
 from quad_control.trajectory.source import NO_OPTIONS, Formula, Route, RouteOptions
 
 __all__ = ["Plan", "Route", "RouteOptions", "plan"]
 
-CLEARANCE = 0.1  # m; no part of a reference is lower
+CLEARANCE = 0.1  # m; the lowest safe height of a vehicle that can sense its height down to the ground
 
 
 class Plan(NamedTuple):
-    curve: Curve  # from rest to rest, in `odom`
+    curve: Curve  # from rest to rest, in `odom` but with heights above the ground
     time_scale: float  # above 1 where it was slowed
     notes: tuple[str, ...]  # what was changed, for the user
     peaks: Peaks  # of `curve`
     route: Route
 
 
-def plan(source: str, limits: Limits, options: RouteOptions = NO_OPTIONS, duration: float = 0.0) -> Plan:
-    """The reference for `source`; a `duration` above 0 makes it last exactly that long."""
+def plan(
+    source: str,
+    limits: Limits,
+    options: RouteOptions = NO_OPTIONS,
+    duration: float = 0.0,
+    lowest_height: float = CLEARANCE,
+) -> Plan:
+    """The reference for `source`, no part of which is under `lowest_height`.
+
+    A `duration` above 0 makes it last exactly that long.
+    """
     if not 0.0 <= duration <= MAX_DURATION:
         raise InputError(f"--duration must be between 0 and {MAX_DURATION:g} s, not {duration:g}")
     notes: list[str] = []
@@ -37,7 +47,7 @@ def plan(source: str, limits: Limits, options: RouteOptions = NO_OPTIONS, durati
     else:
         route = read_file(source, options)
         try:
-            curve, notes = fitted(route, limits)
+            curve, notes = fitted(route, limits, lowest_height)
         except InputError as error:
             raise InputError(f"{source}: {error}") from None
 
@@ -58,9 +68,10 @@ def plan(source: str, limits: Limits, options: RouteOptions = NO_OPTIONS, durati
         raise InputError(f"{source}: would take {hours}")
 
     found = peaks(curve, limits.drag)
-    if (lift := CLEARANCE - found.lowest) > 0.0:
-        curve, found = curve.lifted(lift), found._replace(lowest=CLEARANCE, highest=found.highest + lift)
-        notes.append(f"lifted by {lift:.2f} m, so that gathering and losing speed stay off the ground")
+    if (lift := lowest_height - found.lowest) > 0.0:
+        curve, found = curve.lifted(lift), found._replace(lowest=lowest_height, highest=found.highest + lift)
+        if lift >= NOTICEABLE:
+            notes.append(f"lifted by {lift:.2f} m, so that no part of it is under {lowest_height:g} m")
     return Plan(curve, scale, (*route.notes, *notes), found, route)
 
 

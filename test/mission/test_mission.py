@@ -1,46 +1,10 @@
 import math
 
-import numpy as np
 import pytest
+from mission.perfect import Perfect
 
 from quad_control.core.errors import InputError
-from quad_control.mission.mission import Manner, Mission, MissionSettings
-from quad_control.safety.fence import Brakes
-from quad_control.safety.status import State, Status
-from quad_control.trajectory.envelope import reference_limits
-from quad_control.trajectory.knots import Track
-from quad_control.vehicle.airframe import Vehicle
-
-TENTH = 10**8
-
-
-class Perfect:
-    """A mission whose vehicle is always exactly on the reference."""
-
-    def __init__(self, trajectory, **manner):
-        self.mission = Mission(
-            MissionSettings(trajectory), reference_limits(Vehicle()), Brakes.of(Vehicle()), Manner(**manner)
-        )
-        self.status = Status(0, State.FLYING, engaged=True, fence_radius=10.0, ceiling=5.0)
-        self.track, self.flown, self.progress = Track(), [], []
-
-    def run(self, seconds, **changes):
-        self.status = self.status._replace(**changes)
-        for _ in range(round(seconds * 10)):
-            progress, (stamps, knots) = self.mission.update(self.status)
-            if stamps:
-                self.track.extend(stamps, knots)
-            self.progress.append(progress)
-            if self.status.engaged:
-                assert self.track.covers(self.status.stamp + 5 * TENTH)
-                self.flown += [self.track.at(self.status.stamp + tick * 10**7) for tick in range(10)]
-                self.status = self.status._replace(pose=self.flown[-1].position)
-            self.status = self.status._replace(stamp=self.status.stamp + TENTH)
-        return self.progress[-1]
-
-    def is_smooth(self):
-        places = np.array([setpoint.position[:3] for setpoint in self.flown])
-        return np.abs(np.diff(places, 2, axis=0)).max() / 0.01**2 < 8
+from quad_control.safety.status import State
 
 
 def test_it_takes_off_follows_and_asks_to_land():
