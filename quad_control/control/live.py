@@ -3,15 +3,25 @@
 from collections.abc import Callable
 from typing import Any
 
-from quad_control.control.laws import Gains, Law, law_of
+from quad_control.control.laws import GROUND_CLEARANCE, Gains, Law, law_of
 from quad_control.core.parameters import between
 from quad_control.core.timing import SECOND, TICK_NS
 from quad_control.core.vectors import Vec4
+from quad_control.safety.status import State, Status
 from quad_control.trajectory.knots import Setpoint
 from quad_control.vehicle.body import Body
 
 FADE = 1.0  # s
 SHORTEST, LONGEST = 1e-3, 0.1  # s; the steps that a burst or a gap in odom is taken for
+RESTING = 0.1  # m/s of climb or descent, under which a landing vehicle may be standing
+
+
+def is_grounded(status: Status, sensed: Body) -> bool:
+    """Whether the ground may be holding the vehicle up, so that observers and integrators must wait."""
+    height = sensed.position[2] - status.ground
+    if status.state is State.LANDING:  # the ground here may be lower than where it took off
+        return abs(height) < GROUND_CLEARANCE and abs(sensed.velocity[2]) < RESTING
+    return status.state is not State.FLYING and height < GROUND_CLEARANCE
 
 
 class LiveController:

@@ -7,8 +7,7 @@ from geometry_msgs.msg import Twist, TwistStamped, Vector3Stamped, WrenchStamped
 from nav_msgs.msg import Odometry
 from trajectory_msgs.msg import MultiDOFJointTrajectory
 
-from quad_control.control.laws import GROUND_CLEARANCE
-from quad_control.control.live import LiveController
+from quad_control.control.live import LiveController, is_grounded
 from quad_control.core.timing import SECOND, STATUS_NS
 from quad_control.core.vectors import ZERO4, Vec4, sub, xyz
 from quad_control.logs.records import stamp_of
@@ -16,7 +15,7 @@ from quad_control.nodes.messages import body_of, fill_twist, fill_wrench, fill_x
 from quad_control.nodes.node import Follower, StackNode
 from quad_control.nodes.wiring import FOREIGN, LATCHED, STREAM
 from quad_control.safety.odometry import OdometryGuard
-from quad_control.safety.status import State, Status
+from quad_control.safety.status import Status
 from quad_control.trajectory.blocks import knots_of
 from quad_control.trajectory.knots import Setpoint, Track
 from quad_control.vehicle.body import Body
@@ -115,7 +114,7 @@ class ControllerNode:
         self._waiting, node.now = None, stamp
         node.run_events(stamp, status.episode)
         now = self._track.at(stamp)
-        grounded = status.state is not State.FLYING and sensed.position[2] < GROUND_CLEARANCE
+        grounded = is_grounded(status, sensed)
         try:
             command = self.step(sensed, now, self._track.at(ahead) if ahead > stamp else now, grounded)
         except (ArithmeticError, ValueError):  # where compiled code would give NaN
