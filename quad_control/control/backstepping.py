@@ -53,6 +53,7 @@ from quad_control.vehicle.body import Body, gyroscopic
 from quad_control.vehicle.rotors import feasible, thrust_range
 
 MAX_YAW_ERROR = 1.0  # rad; a larger one would spend the rotors on turning
+LIGHTEST, HEAVIEST = 0.5, 2.0  # shares of the model's mass; the mass estimate stays between them
 
 
 class AttitudeGains(NamedTuple):
@@ -176,7 +177,7 @@ def _estimate(
     bandwidth = scale((gains.x.observer, gains.y.observer, gains.z.observer), on)
     force = observe(old.force, sub(sensed.velocity, last.velocity), expected, bandwidth, dt)
     # A lasting vertical force is put down to mass. Moving it there leaves the command as it was.
-    mass = clip(old.mass * (1.0 - on * gains.mass_observer * dt * force[2] / GRAVITY), 0.5, 2.0)
+    mass = clip(old.mass * (1.0 - on * gains.mass_observer * dt * force[2] / GRAVITY), LIGHTEST, HEAVIEST)
     force = add_scaled(force, lift, 1.0 - old.mass / mass)
 
     expected = over(sub((given[1], given[2], given[3]), gyroscopic(inertia, rates)), inertia)

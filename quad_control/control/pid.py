@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Annotated, NamedTuple
 
+import numpy as np
+
 from quad_control.core.kernel import kernel
 from quad_control.core.parameters import Spec
 from quad_control.core.scalar import GRAVITY, clip, sincos, wrap
@@ -65,6 +67,13 @@ class AxisModel(NamedTuple):
         second = self.shape * self.lag**2
         outside = 0.0 if self.takes_rate else self.drag
         return self.drag, 1 + self.lag * outside, self.lag + second * outside, second
+
+    def rates(self) -> np.ndarray:
+        """The state matrix of position, velocity, acceleration and jerk, then the command, which is held."""
+        *lower, highest = self._replace(lag=max(self.lag, 2e-3), shape=max(self.shape, 0.01)).denominator()
+        rates = np.eye(5, k=1)
+        rates[3] = np.array([0.0, *np.negative(lower), self.gain]) / highest
+        return rates
 
     def feedforward(self) -> dict[str, float]:
         """The model's inverse, as far as the reference has derivatives."""

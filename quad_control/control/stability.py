@@ -1,0 +1,187 @@
+"""Whether gains would hold a hover on a model of the vehicle.
+
+The control law that flies is differentiated numerically, so this file holds no second copy of it. The
+poles of the closed loop then take a few milliseconds, with no compiler.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from quad_control.control.backstepping import HEAVIEST, LIGHTEST, Backstepping
+from quad_control.control.laws import Gains, law_of
+from quad_control.control.pid import AXES, AxisModel, AxisModels, axis_models
+from quad_control.core.scalar import GRAVITY
+from quad_control.core.timing import TICK
+from quad_control.core.vectors import ZERO4
+from quad_control.trajectory.knots import Setpoint
+from quad_control.vehicle.airframe import Airframe, Vehicle
+from quad_control.vehicle.body import Body
+from quad_control.vehicle.rotors import thrust_range
+
+PlantModel = Airframe | AxisModels  # of a vehicle that takes cmd_wrench, or of one that takes cmd_vel
+
+SLOWEST_GROWTH = 0.02  # 1/s. An idle integrator's pole is at 0, and rounding must not make it unstable.
+LEAST_SPARE_THRUST = 1.1  # times the weight
+NUDGE = 1e-7  # for the finite differences
+DELAY_ORDER = 4  # of the all-pass filter that stands for a delay; it is exact up to this many ticks
+HOVER, STAY = Body(), Setpoint(ZERO4)
+# Where each quantity is among the 13 numbers of a Body.
+POSITION, VELOCITY, QUATERNION, RATES, BODY_SIZE = 0, 3, 6, 10, 13
+
+
+class Linear(NamedTuple):
+    """One tick: the next state is a x + b u, and the output is c x + d u."""
+
+    a: np.ndarray
+    b: np.ndarray
+    c: np.ndarray
+    d: np.ndarray
+
+
+class Instability(NamedTuple):
+    growth: float  # 1/s; infinite where there is no hover to depart from
+    description: str
+
+
+def plant_model(vehicle: Vehicle) -> PlantModel:
+    return vehicle.airframe if vehicle.takes_wrench else axis_models(vehicle)
+
+
+@lru_cache(maxsize=4)
+def instability(gains: Gains, model: PlantModel) -> Instability | None:
+    """The worst way in which `gains` fail to hold a hover on `model`, if there is one."""
+    if (
+        isinstance(gains, Backstepping)
+        and isinstance(model, Airframe)
+        and (why := _cannot_hover(gains, model))
+    ):
+        return Instability(math.inf, why)
+    plant, law = _plant(model), _law(gains)
+    loop = np.block([[plant.a + plant.b @ law.d @ plant.c, plant.b @ law.c], [law.b @ plant.c, law.a]])
+    if math.log(np.abs(np.linalg.eigvals(loop)).max()) / TICK < SLOWEST_GROWTH:
+        return None
+    poles, modes = np.linalg.eig(loop)
+    worst = np.argmax(np.abs(poles))
+    growth, hertz = math.log(abs(poles[worst])) / TICK, abs(np.angle(poles[worst])) / TICK / math.tau
+    moving = _most_moved(np.abs(plant.c @ modes[: len(plant.a), worst]))
+    motion = f"oscillate at {hertz:.2g} Hz" if hertz else "run away"
+    return Instability(growth, f"{moving} would {motion}, doubling every {math.log(2) / growth:.2g} s")
+
+
+def _cannot_hover(gains: Backstepping, airframe: Airframe) -> str:
+    believed, (least, most) = gains.model.mass, thrust_range(gains.model.rotor)
+    if not LIGHTEST < airframe.mass / believed < HEAVIEST:
+        return (
+            f"model.mass would be {believed / airframe.mass:.3g} times the vehicle's {airframe.mass:g} kg, "
+            "which is more than the controller can correct"
+        )
+    lighter, heavier = sorted((believed * GRAVITY, airframe.mass * GRAVITY))
+    if least * LEAST_SPARE_THRUST > lighter or most < heavier * LEAST_SPARE_THRUST:
+        weight = lighter if least * LEAST_SPARE_THRUST > lighter else heavier
+        return (
+            f"model.rotor would allow {least:.3g} to {most:.3g} N of thrust, and a hover takes {weight:.3g} N"
+        )
+    return ""
+
+
+def _most_moved(body: np.ndarray) -> str:
+    roll, pitch, yaw = 2 * body[QUATERNION : QUATERNION + 3]
+    sizes = dict(zip((*AXES, "roll", "pitch"), (*body[POSITION:VELOCITY], yaw, roll, pitch), strict=True))
+    return max(sizes, key=lambda name: sizes[name])
+
+
+def _numbers(nested: tuple) -> list[float]:
+    found: list[float] = []
+    for item in nested:
+        found += _numbers(item) if isinstance(item, tuple) else [item]
+    return found
+
+
+def _nudged(nested: Any) -> Iterator[Any]:
+    """Copies of nested tuples, each with the next of its numbers a little larger."""
+    make: Callable[..., Any] = getattr(nested, "_make", tuple)
+    for index, item in enumerate(nested):
+        for changed in _nudged(item) if isinstance(item, tuple) else [item + NUDGE]:
+            yield make((*nested[:index], changed, *nested[index + 1 :]))
+
+
+def _law(gains: Gains) -> Linear:
+    """From the sensed Body to the command."""
+    law = law_of(gains)
+    point = (law.start(gains, HOVER, STAY, ZERO4), HOVER)
+    results = np.array(
+        [_numbers(law.step(gains, *at, STAY, STAY, TICK, False)) for at in (point, *_nudged(point))]
+    )
+    command, state = np.vsplit((results[1:] - results[0]).T / NUDGE, [4])
+    return Linear(*np.hsplit(state, [-BODY_SIZE]), *np.hsplit(command, [-BODY_SIZE]))
+
+
+@lru_cache(maxsize=4)
+def _plant(model: PlantModel) -> Linear:
+    """From the command to the sensed Body. In a hover, each of the four commands has its own motion."""
+    if isinstance(model, Airframe):
+        channels = [_delayed(channel, model.sensor.delay) for channel in _wrench_channels(model)]
+    else:
+        channels = [_delayed(_stick_channel(axis, index), axis.delay) for index, axis in enumerate(model)]
+    ends = np.cumsum([len(channel.a) for channel in channels])
+    a, b = np.zeros((ends[-1], ends[-1])), np.zeros((ends[-1], 4))
+    for index, (channel, end) in enumerate(zip(channels, ends, strict=True)):
+        own = slice(end - len(channel.a), end)
+        a[own, own], b[own, index] = channel.a, channel.b[:, 0]
+    return Linear(a, b, np.hstack([channel.c for channel in channels]), np.zeros((BODY_SIZE, 4)))
+
+
+def _stick_channel(model: AxisModel, axis: int) -> Linear:
+    sensed = {QUATERNION + 2: (0, 0.5), RATES + 2: (1, 1.0)}
+    if axis < 3:
+        sensed = {POSITION + axis: (0, 1.0), VELOCITY + axis: (1, 1.0)}
+    return _sampled(model.rates(), sensed)
+
+
+def _wrench_channels(frame: Airframe) -> list[Linear]:
+    """Thrust moves z. The torques turn the body, and its roll and pitch push it along y and x."""
+    lag, drag = frame.rotor.lag, frame.drag.linear / frame.mass
+    channels = [_stick_channel(AxisModel(1 / frame.mass, lag, drag, 0.0, False), 2)]
+    for about, along, push in ((0, 1, -GRAVITY), (1, 0, GRAVITY)):
+        # Position and velocity come before the angle, its derivatives and the command.
+        rates = np.zeros((7, 7))
+        rates[2:, 2:] = AxisModel(1 / frame.inertia[about], lag, 0.0, 0.0, False).rates()
+        rates[0, 1], rates[1, 1], rates[1, 2] = 1.0, -drag, push
+        rows = (POSITION + along, VELOCITY + along, QUATERNION + about, RATES + about)
+        channels.append(_sampled(rates, dict(zip(rows, enumerate((1.0, 1.0, 0.5, 1.0)), strict=True))))
+    return [*channels, _stick_channel(AxisModel(1 / frame.inertia.z, lag, 0.0, 0.0, False), 3)]
+
+
+def _sampled(rates: np.ndarray, sensed: dict[int, tuple[int, float]]) -> Linear:
+    """The last state of `rates` is the held command. `sensed` has a state and its scale for Body numbers."""
+    steps, same = 32, np.eye(len(rates))
+    half_step = rates * TICK / steps / 2
+    tick = np.linalg.matrix_power(np.linalg.solve(same - half_step, same + half_step), steps)[:-1]
+    c = np.zeros((BODY_SIZE, len(tick)))
+    for row, (state, scale) in sensed.items():
+        c[row, state] = scale
+    return Linear(tick[:, :-1], tick[:, -1:], c, np.zeros((BODY_SIZE, 1)))
+
+
+def _delayed(channel: Linear, seconds: float) -> Linear:
+    """Behind Thiran's all-pass filter, which takes a few states for a delay of any length."""
+    delay = seconds / TICK
+    order = min(round(delay), DELAY_ORDER)
+    if not order:
+        return channel
+    denominator = np.ones(order + 1)
+    for k in range(order):
+        denominator[k + 1] = denominator[k] * (order - k) * (order - k - delay) / ((k + 1) * (k + 1 + delay))
+    a, through = np.eye(order, k=-1), denominator[-1]
+    a[0] = -denominator[1:]
+    out = denominator[-2::-1] - through * denominator[1:]
+    return Linear(
+        np.block([[channel.a, channel.b * out], [np.zeros((order, len(channel.a))), a]]),
+        np.vstack([channel.b * through, np.eye(order, 1)]),
+        np.hstack([channel.c, np.zeros((BODY_SIZE, order))]),
+        channel.d,
+    )

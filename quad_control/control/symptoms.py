@@ -1,0 +1,82 @@
+"""What bad gains do to a flight, and how much of it is too much."""
+
+import math
+from collections import deque
+from typing import NamedTuple
+
+from quad_control.control.trial import SIGNALS, STRAY, WORSE, Reading
+from quad_control.core.scalar import clip
+from quad_control.core.timing import SECOND
+from quad_control.core.vectors import up_axis
+from quad_control.safety.status import State, Status
+from quad_control.trajectory.knots import Setpoint
+from quad_control.vehicle.body import Body
+
+AVERAGING = 3.0  # s; the time constant of the lasting error
+FORESIGHT = 0.3  # s by which the height's error is extrapolated, since a fall takes time to stop
+LEAST_SINK = 0.15  # m below the reference that is allowed however near the ground is
+REMEMBERED = 10 * SECOND
+
+
+class Symptoms(NamedTuple):
+    distance: float = 0.0  # m from the reference
+    lasting: float = 0.0  # m; the same, as a running RMS
+    sink: float = 0.0  # m below the reference, FORESIGHT from now
+    rise: float = 0.0  # m above it, likewise
+    heading: float = 0.0  # rad from the reference
+    tilt: float = 0.0  # rad
+    swings: tuple[float, ...] = (0.0,) * len(SIGNALS)  # the size of each signal's sustained oscillation
+
+
+LIMITS = Symptoms(distance=STRAY, lasting=0.5, sink=0.4, rise=0.4, heading=0.8, tilt=1.05)
+
+
+def worse_of(a: Symptoms, b: Symptoms) -> Symptoms:
+    return Symptoms._make((*map(max, a[:-1], b[:-1]), tuple(map(max, a.swings, b.swings))))
+
+
+class SymptomHistory:
+    """Of one set of gains."""
+
+    def __init__(self) -> None:
+        self._worst = deque([Symptoms()], maxlen=2)  # of the stretch of flight before this one, and of this
+        self._since, self._mean_square = 0, 0.0
+
+    def add(self, reading: Reading, sensed: Body, now: Setpoint, dt: float) -> Symptoms:
+        self._mean_square += (reading.distance**2 - self._mean_square) * dt / AVERAGING
+        sink = reading.error[2] + FORESIGHT * (now.velocity[2] - sensed.velocity[2])
+        tilt = math.acos(clip(up_axis(sensed.attitude)[2], -1.0, 1.0))
+        lasting, heading = math.sqrt(self._mean_square), abs(reading.error[3])
+        symptoms = Symptoms(reading.distance, lasting, sink, -sink, heading, tilt, tuple(reading.swings))
+        if reading.stamp - self._since > REMEMBERED:
+            self._since = reading.stamp
+            self._worst.append(Symptoms())
+        self._worst[-1] = worse_of(self._worst[-1], symptoms)
+        return symptoms
+
+    def worst(self) -> Symptoms:
+        """Of the last REMEMBERED of flight, or up to twice that."""
+        return worse_of(self._worst[0], self._worst[-1])
+
+
+def complaint(seen: Symptoms, before: Symptoms, now: Setpoint, status: Status) -> str:
+    """What is beyond LIMITS, and clearly worse than it was `before` the gains changed. Else empty."""
+    for signal, swing, old in zip(SIGNALS, seen.swings, before.swings, strict=True):
+        if swing > WORSE * old:
+            return f"{signal.name} oscillated"
+    if seen.tilt > max(LIMITS.tilt, min(WORSE * before.tilt, before.tilt + 0.2)):
+        return f"the vehicle tilted {math.degrees(seen.tilt):.0f}°"
+    if status.state is State.LANDING:
+        return ""  # the reference may go into the ground
+    if not seen.distance <= max(LIMITS.distance, WORSE * before.distance):
+        return f"the vehicle strayed {seen.distance:.2f} m from the reference"
+    if seen.lasting > max(LIMITS.lasting, WORSE * before.lasting):
+        return f"the error stayed at {seen.lasting:.2f} m RMS"
+    room = (now.position[2] - status.ground) / 2 if status.state is State.FLYING else math.inf
+    if seen.sink > max(clip(room, LEAST_SINK, LIMITS.sink), WORSE * before.sink):
+        return "the vehicle sank below the reference"
+    if seen.rise > max(LIMITS.rise, WORSE * before.rise):
+        return "the vehicle rose above the reference"
+    if seen.heading > max(LIMITS.heading, WORSE * before.heading):
+        return f"the heading was {math.degrees(seen.heading):.0f}° off"
+    return ""
