@@ -8,52 +8,46 @@ from typing import Any
 from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import BatteryState, Imu
 
-from quad_control.ardrone import checks
+from quad_control.ardrone.driver import Driver
 from quad_control.ardrone.estimator import Estimator
 from quad_control.ardrone.intent import Phase
 from quad_control.ardrone.link import Link
 from quad_control.ardrone.navdata import Navdata
-from quad_control.ardrone.protocol import IGNORED_TAKEOFF
-from quad_control.ardrone.speed_loop import SpeedLoop
 from quad_control.core.parameters import values
 from quad_control.core.timing import SECOND
-from quad_control.core.vectors import ZERO4
 from quad_control.logs.records import stamp_of
 from quad_control.nodes.messages import fill_quaternion, fill_xyz, header, restamp
-from quad_control.nodes.node import StackNode
+from quad_control.nodes.node import SILENCE, StackNode
 from quad_control.nodes.odometry import OdometryOut
 from quad_control.nodes.realtime import RealTimePlant
-from quad_control.nodes.wiring import FOREIGN
-from quad_control.safety.status import State
-from quad_control.safety.supervisor import ODOM_LIFE, STICKS_LIFE, Vitals
+from quad_control.safety.supervisor import STICKS_LIFE, Vitals
 from quad_control.stack.plants import BridgeSettings
 from quad_control.trajectory.blocks import xyz_of
 from quad_control.vehicle.body import Body
-from quad_control.vehicle.orders import Mode, Order
+from quad_control.vehicle.orders import Order
 
-POSE_LATENCY = 0.5  # s; a pose stamped farther from now than this is on another clock
 LAST_RESORT = 20.0  # s that a failing bridge waits for its landing
 
 
 class Bridge(RealTimePlant):
     def __init__(self, node: StackNode, ip: str, at_port: int, navdata_port: int) -> None:
-        super().__init__(node)
+        self.node, session = node, node.session
+        self._estimator = Estimator(self.settings.estimator)
+        self._driver = Driver(
+            session.known_vehicle, self.settings.safety, self._estimator, session.controller != "none"
+        )
+        super().__init__(node, self._driver.supervisor)
         sys.setswitchinterval(0.0005)  # so that no thread waits 5 ms for another
         wiring = node.wiring
         self._epoch = time.time_ns() - time.monotonic_ns()  # stamps follow the steady clock from here on
-        self._estimator = Estimator(self.settings.estimator)
-        self._latest: tuple[Body, float] | None = None
-        self._speed_loop = (
-            SpeedLoop(node.session.known_vehicle) if node.session.cmd_vel.velocity_mode else None
-        )
-        self._sent: tuple[Order, float] = (Order(Mode.OFF), 0.0)
+        self._notes_said: set[str] = set()
         self._odom = OdometryOut(node, "odom", alias="ardrone/odometry")
         self._imu, self._imu_message = (
             wiring.publisher("ardrone/imu", Imu, ["recorder"]),
             Imu(header=header(0, node.body_frame)),
         )
         self._battery = wiring.publisher("battery", BatteryState, ["recorder"])
-        wiring.subscribe("external_pose", PoseStamped, self._on_pose, qos=FOREIGN, wakes=True)
+        wiring.listen("external_pose", PoseStamped, self._on_pose, wakes=True)
         self.link = Link(ip, at_port, navdata_port, values(self.settings.limits), self._on_navdata)
         self._link_status = self.link.status()
         node.on_change = self.on_change
@@ -70,8 +64,10 @@ class Bridge(RealTimePlant):
 
     def accepts(self, stamp: int) -> bool:
         """A simulation's stamps are decades off, so none of its commands passes."""
-        fresh = abs(self.stamp() - stamp) < STICKS_LIFE * SECOND
-        if not fresh:
+        age = (self.stamp() - stamp) / SECOND
+        if self._ours and 0.0 <= age < SILENCE:
+            self.loop_timing.command(age)
+        if not (fresh := abs(age) < STICKS_LIFE):
             self.node.say("ignoring cmd_vel_stamped: its stamp is not that of a recent odom", every=10.0)
         return fresh
 
@@ -80,7 +76,7 @@ class Bridge(RealTimePlant):
         if estimate := self._estimator.update(navdata, arrival):
             body, stamp = Body(*estimate[:4]), self._epoch + round(arrival * SECOND)
             self._odom.publish(stamp, body)
-            self._latest = (body, arrival)
+            self._driver.receive(estimate, arrival)
             if estimate.acceleration:
                 imu = restamp(self._imu_message, stamp)
                 fill_quaternion(imu.orientation, body.attitude)
@@ -89,21 +85,21 @@ class Bridge(RealTimePlant):
                 self._imu.publish(imu)
 
     def _on_pose(self, message: PoseStamped) -> None:
-        now, measured = time.monotonic(), (stamp_of(message.header.stamp) - self._epoch) / SECOND
-        q = message.pose.orientation
+        stamp, q = stamp_of(message.header.stamp), message.pose.orientation
         self._estimator.external_pose(
             xyz_of(message.pose.position),
             (q.x, q.y, q.z, q.w),
-            min(measured, now) if abs(now - measured) < POSE_LATENCY else now,
+            (stamp - self._epoch) / SECOND if stamp else None,
+            time.monotonic(),
         )
 
     def takeoff(self) -> str | None:
-        settings, body = self.settings, self._latest[0] if self._latest else None
+        settings = self.settings
         if self.crowded():
             return "another plant is running in this ROS domain and namespace"
         needs_pose = settings.require_pose or self.node.ros.count_publishers("external_pose") > 0
-        refusal = checks.refusal(
-            self.link.status(), body, self._estimator, needs_pose, settings.land_battery, time.monotonic()
+        refusal = self._driver.refusal(
+            self.link.status(), needs_pose, settings.land_battery, time.monotonic()
         )
         return refusal or self.link.takeoff() or super().takeoff()
 
@@ -119,37 +115,19 @@ class Bridge(RealTimePlant):
         return self.link.flat_trim()
 
     def vitals(self) -> Vitals:
-        now, supervisor = time.monotonic(), self.supervisor
         link = self._link_status = self.link.status()
-        body, arrival = self._latest or (Body(), now - link.navdata_age)
-        if not supervisor.state.down:
-            if link.phase is Phase.EMERGENCY:
-                supervisor.note("emergency", f"the drone stopped its motors: {'; '.join(link.faults)}")
-            elif IGNORED_TAKEOFF in link.faults:
-                supervisor.note("takeoff_failed", "; ".join(link.faults))
-            elif reason := checks.reason_to_land(link, self._estimator, self.settings.land_battery, now):
-                supervisor.land(*reason)
         if link.warning:
             self.node.say(link.warning, every=30.0)
-        return Vitals(body, State(link.phase), age=now - arrival)
+        for note in link.notes:
+            if note not in self._notes_said:
+                self._notes_said.add(note)
+                self.node.say(note)
+        return self._driver.vitals(link, self.settings.land_battery, time.monotonic())
 
     def apply(self, order: Order) -> None:
-        now, (last, sent_at) = time.monotonic(), self._sent
-        if order is last and now - sent_at < 0.02:
-            return
-        self._sent = (order, now)
-        if order.mode is Mode.LAND and self._link_status.phase is not Phase.LANDING:
-            self.link.land()
-        if order.mode is not Mode.STICKS:
-            self.link.command(ZERO4, hover=True)
-        elif self._speed_loop and self._latest:
-            self.link.command(
-                self._speed_loop.tilts(order.command, self._latest[0], min(now - sent_at, ODOM_LIFE))
-            )
-        else:
-            self.link.command(order.command)
-        self.node.now = self.stamp()
-        self.publish_applied(order)
+        if self._driver.apply(order, self._link_status, time.monotonic(), self.link.command, self.link.land):
+            self.node.now = self.stamp()
+            self.publish_applied(order)
 
     def diagnose(self) -> dict[str, str]:
         link = self._link_status
@@ -173,6 +151,8 @@ class Bridge(RealTimePlant):
             "navdata age (s)": f"{link.navdata_age:.2f}",
             "battery (%)": str(link.battery),
             "external pose": pose or "in use",
+            "external pose lag (s)": f"{self._estimator.pose_lag:.3f}",
+            "external pose clock offset (s)": f"{self._estimator.clock_offset:.3f}",
             "faults": "; ".join(link.faults),
         }
 

@@ -28,7 +28,7 @@ class EmulatedBridge(Bridge):
         self._truth = OdometryOut(node, "ground_truth")
         self._mocap = node.wiring.publisher("external_pose", PoseStamped) if node.settings.mocap else None
         self._pose = PoseStamped(header=header(0, "mocap"))
-        self._shown_at, self._samples = 0.0, 0
+        self._shown_at, self._samples, self._dropped = 0.0, 0, 0.0
 
     @property
     def settings(self) -> BridgeSettings:
@@ -50,6 +50,8 @@ class EmulatedBridge(Bridge):
 
     def apply(self, order: Order) -> None:
         super().apply(order)
+        before, self._dropped = self._dropped, self._emulator.dropped
+        self.loop_timing.drop(self._dropped - before)
         if time.monotonic() - self._shown_at < 0.8 * TICK:
             return
         self._shown_at, self._samples = time.monotonic(), self._samples + 1

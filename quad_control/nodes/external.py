@@ -16,15 +16,15 @@ from quad_control.logs.records import stamp_of
 from quad_control.nodes.messages import body_of, fill_twist, restamp
 from quad_control.nodes.node import StackNode
 from quad_control.nodes.realtime import RealTimePlant
-from quad_control.nodes.wiring import FOREIGN
 from quad_control.safety.odometry import OdometryGuard
 from quad_control.safety.status import Authority, State
-from quad_control.safety.supervisor import ODOM_LIFE, Vitals
-from quad_control.vehicle.body import Body, crashing
+from quad_control.safety.supervisor import ODOM_LIFE, Supervisor, Vitals
+from quad_control.safety.touchdown import Touchdown
+from quad_control.vehicle.body import Body
 from quad_control.vehicle.orders import Mode, Order
 
-STILL = 0.15  # m/s of climb, under which a take-off or a landing may be over
-STEADY = SECOND // 2  # for this long
+WRENCH_KNOWN = 2.0  # s after the last cmd_wrench, from which the vehicle must be setting its own thrust
+DEEP = 2.0  # m under the take-off point, at which a landing that goes on is worth a word
 REMINDER = 0.5  # s between repeats of ardrone/takeoff and ardrone/land
 OURS = "mission"  # the frame_id that marks a command as sent in the controller's place
 
@@ -32,13 +32,22 @@ OURS = "mission"  # the frame_id that marks a command as sent in the controller'
 class ExternalPlant(RealTimePlant):
     def __init__(self, node: StackNode) -> None:
         self._by_wrench = node.session.wrench
-        super().__init__(node, controller_lifts=self._by_wrench, controller_lands=self._by_wrench)
+        vehicle = node.session.known_vehicle
+        supervisor = Supervisor(
+            node.settings.safety,
+            vehicle,
+            expects_commands=node.session.controller != "none",
+            controller_lifts=self._by_wrench,
+            controller_lands=self._by_wrench,
+        )
+        super().__init__(node, supervisor)
         wiring = node.wiring
         self._guard, self._body = OdometryGuard(), Body()
-        self._heard_at, self._moving_at = -math.inf, 0
+        self._touchdown, self._heard_at = Touchdown(vehicle.airframe.mass), -math.inf
+        self._thrust, self._thrust_at = 0.0, -math.inf  # the last that the vehicle was sent
         self._told: tuple[Mode, float] = (Mode.OFF, 0.0)
         self._answered_odom, self._odoms = -1, 0
-        wiring.subscribe("odom", Odometry, self._on_odom, qos=FOREIGN, wakes=True)
+        wiring.listen("odom", Odometry, self._on_odom, wakes=True)
         if not self._by_wrench:
             self._requests = {
                 Mode.TAKE_OFF: wiring.publisher("ardrone/takeoff", Empty),
@@ -57,12 +66,28 @@ class ExternalPlant(RealTimePlant):
             self.node.say("odom is not finite, or its quaternion is not a rotation", every=10.0)
         elif body := self._guard.passed(stamp, body):
             self._body, self._heard_at, self._odoms = body, time.monotonic(), self._odoms + 1
-            if abs(body.velocity[2]) > STILL:
-                self._moving_at = stamp
+            self._follow_height(body)
         if self._guard.jumped and self.supervisor.state.down:
             self._guard = OdometryGuard()  # on the ground, the new frame is as good as the old
         elif self._guard.jumped:
             self.supervisor.land("odom_jumped", "odom jumped farther than the vehicle can have moved")
+
+    def _follow_height(self, body: Body) -> None:
+        now, touchdown, supervisor = self.seconds(), self._touchdown, self.supervisor
+        thrust = self._thrust if now - self._thrust_at < WRENCH_KNOWN else None
+        touchdown.update(now, body, supervisor.state, thrust)
+        if touchdown.hit:
+            supervisor.land("crashed", "it stopped dead, as in an impact")
+        if supervisor.state is State.LANDING and body.position[2] < touchdown.ground - DEEP:
+            below = touchdown.ground - body.position[2]
+            self.node.say(
+                f"still descending, {below:.0f} m under the take-off point: no ground yet", every=10.0
+            )
+
+    def command(self, mode: Mode, values: Vec4) -> None:
+        super().command(mode, values)
+        if mode is Mode.WRENCH and all(map(math.isfinite, values)):
+            self._thrust, self._thrust_at = values[0], self.seconds()
 
     def _on_stamped(self, message: TwistStamped) -> None:
         if message.header.frame_id != OURS:
@@ -100,14 +125,11 @@ class ExternalPlant(RealTimePlant):
 
     def vitals(self) -> Vitals:
         body, age = self._body, time.monotonic() - self._heard_at
-        steady = self._guard.stamp - self._moving_at > STEADY
-        height = body.position[2]
-        # A simulator without ground would let it sink for ever.
-        down = (steady and height < 0.1) or height < -0.1
+        touchdown, down = self._touchdown, self._touchdown.down
         if age > self._guard.PATIENCE and self.supervisor.state is State.LANDING:
             self.end()
             down = True
-        return Vitals(body, None, steady and height > 0.3, down, crashing(body), age)
+        return Vitals(body, None, touchdown.risen, down, touchdown.overturned, age, touchdown.ground)
 
     def apply(self, order: Order) -> None:
         if self._by_wrench:

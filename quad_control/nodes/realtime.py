@@ -7,14 +7,16 @@ from std_msgs.msg import Header
 from quad_control.core.timing import SECOND, STATUS_NS, TICK
 from quad_control.nodes.node import Patience, StackNode, silence
 from quad_control.nodes.warden import Warden
+from quad_control.safety.status import State
+from quad_control.safety.supervisor import Supervisor
+from quad_control.safety.timing import LoopTiming
 from quad_control.vehicle.orders import Order
 
 
 class RealTimePlant(Warden):
-    def __init__(
-        self, node: StackNode, *, controller_lifts: bool = False, controller_lands: bool = False
-    ) -> None:
-        super().__init__(node, controller_lifts=controller_lifts, controller_lands=controller_lands)
+    def __init__(self, node: StackNode, supervisor: Supervisor) -> None:
+        super().__init__(node, supervisor)
+        self.loop_timing = LoopTiming()
         self._silence: dict[str, Patience] = {}
         self._reported = 0.0
 
@@ -26,6 +28,9 @@ class RealTimePlant(Warden):
 
     def seconds(self) -> float:
         return time.monotonic()
+
+    def timing(self) -> str:
+        return self.loop_timing.verdict()
 
     def _on_heartbeat(self, beat: Header) -> None:
         super()._on_heartbeat(beat)
@@ -44,7 +49,8 @@ class RealTimePlant(Warden):
             for name in self.others:
                 if self._silence[name].over(silence()) and name not in self.lost:
                     self.lose(name)
-            vitals = self.observe()
+            self.observe()
+            self.loop_timing.turn(time.monotonic(), self.supervisor.state is State.FLYING)
             self.apply(self.supervisor.decide())
             # By the steady clock when stamps stand still, and by stamps when they run faster.
             if (
@@ -52,5 +58,5 @@ class RealTimePlant(Warden):
                 or (time.monotonic() - self._reported) * SECOND >= STATUS_NS
             ):
                 self._reported = time.monotonic()
-                self.publish_status(vitals)
+                self.publish_status()
         self.part()

@@ -17,7 +17,7 @@ from quad_control.nodes.node import SILENCE, Patience, StackNode, silence
 from quad_control.nodes.odometry import OdometryOut, weather_of
 from quad_control.nodes.warden import Warden
 from quad_control.safety.status import State
-from quad_control.safety.supervisor import Vitals
+from quad_control.safety.supervisor import Supervisor, Vitals
 from quad_control.sim.gazebo import Gazebo
 from quad_control.sim.simulator import Simulator
 from quad_control.vehicle.body import Body
@@ -34,7 +34,15 @@ REMINDER = 0.3  # s between repeats of the status while time stands still
 class SimulatedPlant(Warden):
     def __init__(self, node: StackNode) -> None:
         session, wiring = node.session, node.wiring
-        super().__init__(node, controller_lifts=session.wrench and session.controller != "none")
+        ours = session.controller != "none"
+        supervisor = Supervisor(
+            node.settings.safety,
+            session.known_vehicle,
+            expects_commands=ours,
+            controller_lifts=session.wrench and ours,
+            simulated=True,
+        )
+        super().__init__(node, supervisor)
         self._odom, self._truth = OdometryOut(node, "odom"), OdometryOut(node, "ground_truth")
         self._wrench_applied, self._wrench = (
             wiring.publisher("wrench_applied", WrenchStamped, ["recorder"]),
@@ -44,7 +52,7 @@ class SimulatedPlant(Warden):
         self._clock = wiring.publisher("/clock", Clock)
         self._weather = weather_of(node)
         self._resetting = self._joined = False
-        wiring.subscribe("sim/reset", Empty, self._on_reset, ["learner"], wakes=True)
+        wiring.listen("sim/reset", Empty, self._on_reset, ["learner"], wakes=session.task == "learn")
         node.ros.create_service(EmptyService, "sim/reset", self._on_reset)
         mover = Gazebo(node.settings.airframe, session.gui) if session.plant == "gazebo" else None
         self._simulator = Simulator(node.settings.airframe, session.cmd_vel, session.seed, mover)
@@ -82,7 +90,7 @@ class SimulatedPlant(Warden):
             node.run_events(node.now, self.episode)
             vitals = self.observe()
             if reports:
-                self.publish_status(vitals)
+                self.publish_status()
                 self._clock.publish(Clock(clock=Time(sec=node.now // SECOND, nanosec=node.now % SECOND)))
                 if self.status.ended:
                     self.part()

@@ -10,15 +10,13 @@ from std_msgs.msg import Header
 
 from quad_control.core.errors import InputError
 from quad_control.core.timing import SECOND
-from quad_control.core.vectors import ZERO4, heading
 from quad_control.logs.records import record_of, stamp_of
 from quad_control.mission.mission import Progress
 from quad_control.nodes import signals
 from quad_control.nodes.messages import diagnostics_message, fill_twist, record_message, restamp, wrench_of
 from quad_control.nodes.node import FAREWELL, Patience, StackNode, silence
 from quad_control.nodes.pilot import Pilot
-from quad_control.nodes.wiring import FOREIGN, LATCHED, STREAM
-from quad_control.safety.fence import Brakes
+from quad_control.nodes.wiring import LATCHED
 from quad_control.safety.status import State, Status
 from quad_control.safety.supervisor import Supervisor, Vitals
 from quad_control.trajectory.blocks import twist_of
@@ -32,17 +30,10 @@ LAST_LANDING = 60.0  # s that an ending stack waits for the vehicle to come down
 class Warden:
     """A plant subclasses it, and overrides what its vehicle does differently."""
 
-    def __init__(self, node: StackNode, *, controller_lifts: bool, controller_lands: bool = False) -> None:
+    def __init__(self, node: StackNode, supervisor: Supervisor) -> None:
         self.node, session, wiring = node, node.session, node.wiring
         self._ours = session.controller != "none"
-        brakes = Brakes.of(session.known_vehicle)
-        self.supervisor = Supervisor(
-            node.settings.safety,
-            brakes,
-            expects_commands=self._ours,
-            controller_lifts=controller_lifts,
-            controller_lands=controller_lands,
-        )
+        self.supervisor = supervisor
         self.status = Status(0)
         self.others = [name for name in session.nodes if name != node.name]
         self.heard: dict[str, int] = {}  # the last status that each node has dealt with
@@ -50,7 +41,7 @@ class Warden:
         self.lost: set[str] = set()
         self.progress: dict[int, Progress] = {}  # the mission's answers that have not been acted on
         self.answered = -1  # the stamp of the last stamped command
-        self.episode = self._handovers = 0
+        self.episode = 0
         self.ending: Patience | None = None
         self._takeoff: Patience | None = None
         self._refusal = ""
@@ -67,16 +58,17 @@ class Warden:
             "mission/status", DiagnosticArray, self._on_progress, ["mission"], LATCHED, wakes=True
         )
         ours = [session.controller]
-        # Best effort takes anyone's commands. Only lockstep cannot afford to lose one.
-        qos = STREAM if self._ours or session.lockstep else FOREIGN
-        wiring.subscribe(
-            "cmd_vel_stamped", TwistStamped, self._on_stamped, [] if session.wrench else ours, qos, wakes=True
+        by_sticks, by_wrench = ([], ours) if session.wrench else (ours, [])
+        # A topic on which our controller is silent need not wake a lockstep, whose every tick would pay.
+        foreign = not (self._ours and session.lockstep)
+        wiring.listen(
+            "cmd_vel_stamped", TwistStamped, self._on_stamped, by_sticks, wakes=foreign or not session.wrench
         )
         if session.plant not in ("ardrone", "emulator"):
-            wiring.subscribe(
-                "cmd_wrench", WrenchStamped, self._on_wrench, ours if session.wrench else [], qos, wakes=True
+            wiring.listen(
+                "cmd_wrench", WrenchStamped, self._on_wrench, by_wrench, wakes=foreign or session.wrench
             )
-        wiring.subscribe("cmd_vel", Twist, self._on_plain, qos=FOREIGN, wakes=not session.lockstep)
+        wiring.listen("cmd_vel", Twist, self._on_plain, wakes=not session.lockstep)
         Pilot(self)
 
     # What a plant may override. Each returns its refusal in words, or None.
@@ -91,6 +83,10 @@ class Warden:
     def diagnose(self) -> dict[str, str]:
         """What it adds to /diagnostics, once a second."""
         return {}
+
+    def timing(self) -> str:
+        """How its loop has failed to keep its pace, if it has."""
+        return ""
 
     def takeoff(self) -> str | None:
         if self.supervisor.state in (State.LANDING, State.EMERGENCY):
@@ -121,7 +117,7 @@ class Warden:
         if self.supervisor.state is State.LANDED and not self.ending:
             self._takeoff = self._takeoff or Patience()
         elif self.supervisor.state is State.EMERGENCY:
-            self._refuse("the vehicle is in emergency: call ardrone/clear_emergency first")
+            self._refuse("the vehicle is in emergency: clear it first, with `quad reset`")
 
     def land(self) -> None:
         if self.supervisor.state is State.LANDED and self._takeoff and self.node.session.manner.autostart:
@@ -228,34 +224,24 @@ class Warden:
         supervisor.observe(self.seconds(), vitals := self.vitals())
         if self.ending:
             supervisor.land()  # also a drone that has only now been seen in the air
+        while supervisor.notices:
+            self.node.say(supervisor.notices.pop(0))
         return vitals
 
     def publish_applied(self, order: Order) -> None:
         fill_twist(self._applied.twist, order.command)
         self._cmd_applied.publish(restamp(self._applied, self.node.now))
 
-    def publish_status(self, vitals: Vitals) -> None:
-        supervisor, last, body, now = self.supervisor, self.status, vitals.body, self.node.now
-        fresh, self._handovers = supervisor.handovers != self._handovers, supervisor.handovers
+    def publish_status(self) -> None:
+        supervisor, last = self.supervisor, self.status
         ended = bool(self.ending and (supervisor.state.down or self.ending.over(LAST_LANDING)))
         if ended and not supervisor.state.down:
             self.node.say("giving up: the vehicle has not confirmed its landing, and may still be in the air")
-        self.status = Status(
-            now,
-            supervisor.state,
-            supervisor.authority,
-            supervisor.reason,
-            self._refusal or supervisor.detail,
-            supervisor.engaged,
-            now if fresh else last.engaged_at,
-            self.episode,
-            (*body.position, heading(body.attitude)),
-            body.velocity,
-            supervisor.order.command if supervisor.order.mode is Mode.STICKS else ZERO4,
-            supervisor.safety.fence_radius,
-            supervisor.safety.ceiling,
-            ended,
+        self.status = supervisor.status(self.node.now, self.episode)._replace(
+            detail=self._refusal or supervisor.detail, ended=ended, timing=self.timing()
         )
+        if self.status.timing and not last.timing:
+            self.node.say(self.status.timing)
         if supervisor.reason not in ("", last.reason, "interrupted", "takeoff_refused"):
             self.node.say(f"{supervisor.reason}: {supervisor.detail}")
         self.repeat_status()

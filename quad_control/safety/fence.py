@@ -15,6 +15,7 @@ from quad_control.vehicle.airframe import Vehicle
 
 MARGIN = 0.03  # m; the failsafe leaves this for what `Brakes` leaves out, and a reference as much again
 COMFORT = 0.2  # m that a reference leaves for the tracking error, where flying slower can give that
+LEAST_BRAKING = 0.1  # share of the deceleration that is left in any wind, so that the distance stays finite
 
 
 class Brakes(NamedTuple):
@@ -36,6 +37,16 @@ class Brakes(NamedTuple):
             frame.drag.linear / frame.mass,
             delay + 1.3 * lags.climb_lag,
             vehicle.cmd_vel.max_climb,
+        )
+
+    def in_wind(self, wind: complex, velocity: Vec3) -> "Brakes":
+        """`wind` is the acceleration that the air causes, as x + iy. A tailwind leaves less to brake with."""
+        speed = math.hypot(velocity[0], velocity[1])
+        tailwind = (wind.real * velocity[0] + wind.imag * velocity[1]) / speed if speed else 0.0
+        if tailwind <= 0.0:  # a headwind may drop, so it is not counted on
+            return self
+        return self._replace(
+            deceleration=max(self.deceleration - tailwind, LEAST_BRAKING * self.deceleration)
         )
 
     def stop(self, position: Vec3, velocity: Vec3) -> tuple[float, float]:

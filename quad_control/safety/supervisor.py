@@ -5,9 +5,12 @@ from typing import Annotated, NamedTuple
 
 from quad_control.core.parameters import Spec
 from quad_control.core.scalar import clip, sincos
-from quad_control.core.vectors import ZERO4, Vec4, add_scaled, heading, turn_flat
+from quad_control.core.vectors import ZERO4, Vec3, Vec4, add_scaled, heading, turn_flat
 from quad_control.safety.fence import Brakes
-from quad_control.safety.status import Authority, State
+from quad_control.safety.gamepad import GamepadSettings
+from quad_control.safety.response import Response
+from quad_control.safety.status import Authority, State, Status
+from quad_control.vehicle.airframe import Vehicle
 from quad_control.vehicle.autopilot import means_hover
 from quad_control.vehicle.body import Body
 from quad_control.vehicle.orders import Mode, Order
@@ -17,6 +20,7 @@ STICKS_LIFE, WRENCH_LIFE, PILOT_LIFE = 0.25, 0.1, 0.5  # how long a command hold
 FIRST_COMMAND = 1.0  # how long a controller may take to begin
 ODOM_LIFE, ODOM_PATIENCE = 0.25, 3.0  # without a state estimate: hover, and then land
 TAKEOFF_PATIENCE = 20.0
+WARN_EVERY = 10.0  # between repeats of a warning to the pilot
 LIFTED = 0.2  # m; a controller's take-off is over
 
 HOVER = Order(Mode.HOVER)
@@ -28,6 +32,7 @@ class Safety(NamedTuple):
     ] = 100.0
     ceiling: Annotated[float, Spec("It lands rather than climb higher", "m", 1, 1000)] = 50.0
     land_after: Annotated[float, Spec("How long a failsafe hovers before it lands", "s", 0, 60)] = 2.0
+    gamepad: GamepadSettings = GamepadSettings()
 
 
 class Vitals(NamedTuple):
@@ -37,6 +42,8 @@ class Vitals(NamedTuple):
     down: bool = False  # it stands on the ground
     crashed: bool = False
     age: float = 0.0  # s, of `body`
+    ground: float = 0.0  # odom's z where it stood
+    applied: Order | None = None  # what the vehicle was really sent, if not the last order
 
 
 def sanitised(mode: Mode, command: Vec4) -> Order | None:
@@ -54,19 +61,22 @@ class Supervisor:
 
     `expects_commands`: a controller is known to exist, so its silence is a fault even in a hover.
     `controller_lifts`: take-off is the controller's job. `controller_lands`: so is all else, since
-    the vehicle has no autopilot.
+    the vehicle has no autopilot. `simulated`: odom is right by construction, and nothing can break.
     """
 
     def __init__(
         self,
         safety: Safety,
-        brakes: Brakes,
+        vehicle: Vehicle,
         *,
         expects_commands: bool,
         controller_lifts: bool,
         controller_lands: bool = False,
+        simulated: bool = False,
     ) -> None:
-        self.safety, self._brakes = safety, brakes
+        self.safety, self._vehicle, self._brakes = safety, vehicle, Brakes.of(vehicle)
+        self._simulated = simulated
+        self.notices: list[str] = []  # for the user; whoever passes them on clears the list
         self._expects_commands, self._lifts, self._lands = (
             expects_commands,
             controller_lifts,
@@ -74,6 +84,7 @@ class Supervisor:
         )
         self.wanted = True  # whether there is a reference to follow
         self.handovers = 0  # counts the times that the controller has had to start afresh
+        self._handovers_told = self._engaged_stamp = 0
         self._now, self._vitals = 0.0, Vitals(Body())
         self.reset(State.LANDED)
 
@@ -86,6 +97,9 @@ class Supervisor:
         self._piloted_at = self._engaged_at = -math.inf
         self._rising_since = self._land_at = self._stale_since = math.inf
         self._invalid = False
+        self._response = Response(self._vehicle)
+        self.blind = False  # odom's horizontal speed is wrong
+        self._warned_at: dict[str, float] = {}
 
     def takeoff(self) -> None:
         if self.state is State.LANDED:
@@ -102,6 +116,16 @@ class Supervisor:
         if self.state in (State.TAKING_OFF, State.FLYING):
             self.note(reason, detail)
             self._land_at = min(self._land_at, self._now + self.safety.land_after)
+
+    def distrust(self, reason: str, detail: str) -> None:
+        """As `fail`, for odom that is wrong. A pilot flies by eye, and so is only warned."""
+        if self.state is State.TAKING_OFF:
+            self.land(reason, detail)  # a take-off cannot be held
+        elif self._sticks is None:
+            self.fail(reason, detail)
+        elif self.state is State.FLYING and self._now - self._warned_at.get(reason, -math.inf) > WARN_EVERY:
+            self._warned_at[reason] = self._now
+            self.notices.append(f"{detail}: the pilot has control, and should land")
 
     def note(self, reason: str, detail: str) -> None:
         if not self.reason:
@@ -126,16 +150,20 @@ class Supervisor:
     def pilot(self, now: float, sticks: Vec4) -> None:
         """The pilot keeps authority until `hand_back`."""
         if self.state is State.FLYING and not self._lands:
+            if self._sticks is None:
+                self.notices.append("the pilot has taken over, until teleop/release hands back")
             order = sanitised(Mode.STICKS, sticks)
             self._sticks, self._piloted_at = order.command if order else ZERO4, now
 
     def hand_back(self) -> None:
         if self._sticks is not None:
             self._sticks, self._commanded_at = None, -math.inf
+            self.notices.append("the pilot has handed back")
 
     def observe(self, now: float, vitals: Vitals) -> None:
         self._now, self._vitals = now, vitals
         self._advance(vitals)
+        self._watch_response(vitals)
         self._watch(vitals)
         engaged = self._may_control(vitals)
         if engaged and not self.engaged:
@@ -149,6 +177,28 @@ class Supervisor:
         self.authority, self.order = self._decide(self._vitals)
         return self.order
 
+    def status(self, stamp: int, episode: int = 0) -> Status:
+        """A hand-over since the last call is dated from this one."""
+        if self.handovers != self._handovers_told:
+            self._handovers_told, self._engaged_stamp = self.handovers, stamp
+        body = self._vitals.body
+        return Status(
+            stamp,
+            self.state,
+            self.authority,
+            self.reason,
+            self.detail,
+            self.engaged,
+            self._engaged_stamp,
+            episode,
+            (*body.position, heading(body.attitude)),
+            body.velocity,
+            self.order.command if self.order.mode is Mode.STICKS else ZERO4,
+            self.safety.fence_radius,
+            self.safety.ceiling,
+            ground=self._vitals.ground,
+        )
+
     def _advance(self, vitals: Vitals) -> None:
         if vitals.crashed and not self.state.down:
             # Whatever led to it, the crash is what the user must hear of.
@@ -160,10 +210,32 @@ class Supervisor:
             if vitals.state.down or self.state is not State.LANDING:
                 self.state = vitals.state
         elif self.state is State.TAKING_OFF:
-            if vitals.body.position[2] > LIFTED if self._lifts and self.wanted else vitals.risen:
+            lifted = vitals.body.position[2] - vitals.ground > LIFTED
+            if lifted if self._lifts and self.wanted else vitals.risen:
                 self.state = State.FLYING
         elif self.state is State.LANDING and vitals.down:
             self.state = State.LANDED
+
+    def _watch_response(self, vitals: Vitals) -> None:
+        watched = self.state is State.FLYING and vitals.age <= ODOM_LIFE
+        order = (vitals.applied or self.order) if watched else HOVER
+        if not self._response.update(self._now, vitals.body, order) or self._simulated:
+            return
+        if not (mismatch := self._response.mismatch()):
+            return
+        self.distrust(mismatch.reason, mismatch.detail)
+        if self._sticks is not None:
+            return
+        if mismatch.reason == "too_windy":
+            self.land()  # a hover might only be carried farther
+        elif mismatch.blind and not self.blind:
+            self.blind = True
+            self._response.go_blind()
+
+    def _stop(self, body: Body, velocity: Vec3) -> tuple[float, float]:
+        """The radius, and the height above the ground, at which a hover would bring it to rest."""
+        reach, height = self._brakes.in_wind(self._response.wind, velocity).stop(body.position, velocity)
+        return reach, height - self._vitals.ground
 
     def _watch(self, vitals: Vitals) -> None:
         now = self._now
@@ -184,7 +256,7 @@ class Supervisor:
         if now >= self._land_at:
             self.land()
         if self.state is State.FLYING and vitals.age <= ODOM_LIFE:
-            reach, height = self._brakes.stop(vitals.body.position, vitals.body.velocity)
+            reach, height = self._stop(vitals.body, vitals.body.velocity)
             if reach > self.safety.fence_radius:
                 self.fail("fence", f"it was about to pass fence_radius, {self.safety.fence_radius:g} m")
             elif height > self.safety.ceiling:
@@ -216,7 +288,7 @@ class Supervisor:
             fresh = self._now - self._piloted_at <= PILOT_LIFE
             return Authority.PILOT, self._fenced(self._sticks if fresh else ZERO4, vitals.body)
         if self._land_at < math.inf:
-            return Authority.FAILSAFE, HOVER
+            return Authority.FAILSAFE, self._response.blind_hover(vitals.body) if self.blind else HOVER
         return self._controlled()
 
     def _controlled(self) -> tuple[Authority, Order]:
@@ -244,8 +316,8 @@ class Supervisor:
         gained = add_scaled(
             body.velocity, (east, north, 0.0), self._brakes.deceleration * self._brakes.reaction
         )
-        reach, height = self._brakes.stop(
-            body.position, (gained[0], gained[1], max(gained[2], climb * self._brakes.max_climb))
+        reach, height = self._stop(
+            body, (gained[0], gained[1], max(gained[2], climb * self._brakes.max_climb))
         )
         if height > self.safety.ceiling:
             climb = min(climb, 0.0)

@@ -4,7 +4,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from quad_control.safety.fence import Brakes
 from quad_control.safety.gamepad import Gamepad
 from quad_control.safety.odometry import OdometryGuard
 from quad_control.safety.status import Authority, State
@@ -24,7 +23,7 @@ class Flight:
 
     def __init__(self, expects_commands=True):
         self.supervisor = Supervisor(
-            Safety(3.0, 2.5), Brakes.of(VEHICLE), expects_commands=expects_commands, controller_lifts=False
+            Safety(3.0, 2.5), VEHICLE, expects_commands=expects_commands, controller_lifts=False
         )
         self.supervisor.reset(State.FLYING)
         self.simulator, self.now, self.orders, self.places = (

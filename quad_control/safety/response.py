@@ -1,0 +1,205 @@
+"""How the vehicle answers its commands: the wind that this implies, and whether `odom` can be believed.
+
+The model is dv/dt = push - drag v + wind, where the push follows the command after a delay and a lag.
+Horizontal vectors are complex numbers, x + iy in `odom`, and the wind is the acceleration that it causes.
+"""
+
+import cmath
+import math
+from collections import deque
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from quad_control.core.scalar import GRAVITY, blend
+from quad_control.core.vectors import heading, up_axis
+from quad_control.vehicle.airframe import Vehicle
+from quad_control.vehicle.body import Body
+from quad_control.vehicle.orders import Mode, Order
+
+PERIOD = 0.045  # s between samples, at least
+HISTORY = 200  # samples, some 10 s
+WIND_BANDWIDTH = 1.5  # rad/s
+BRAKING_GAIN = 2.0  # 1/s
+
+# A steady wind adds a straight line to the velocity, so only the bends in it are compared. A controller
+# is too slow to cancel a gust within this window: where its commands bend, the velocity bends too.
+WINDOW = 6.0  # times the sum of the delay and the lag
+LEAST_BEND = 0.05  # m/s RMS that the commands must cause, to stand out from the noise
+LEAST_ANSWER = 0.25  # share of that; published fits of the AR.Drone have down to half our gain
+
+# A working sensor has noise, and never repeats itself while the commands change.
+FROZEN_FOR, FROZEN_PUSH = 0.4, 0.05  # s, m/s²
+
+CLIMB_WINDOW, LEAST_CLIMB, LEAST_RISE = 2.5, 0.6, 0.1  # s; m commanded; the share of it that must show
+
+FULL = 0.95  # share of the largest push that counts as full stick
+LOST_SPEED = 0.35  # m/s lost to the wind at full stick
+BLOWN_BACK = 0.15  # m/s
+TRUSTED_BEFORE = 4.0  # s before a fault is noticed, odom is taken to have been right
+
+
+class Sample(NamedTuple):
+    time: float
+    velocity: complex  # as odom has it
+    expected: complex  # the integral of the push less the drag: the same, but for the wind's straight line
+    push: complex
+    height: float
+    climbed: float  # m, the integral of the commanded climb rate
+
+
+class Mismatch(NamedTuple):
+    reason: str
+    detail: str
+    blind: bool = False  # the horizontal velocity is wrong, so the vehicle's own hover cannot be trusted
+
+
+class Response:
+    """Call `update` on every turn. Nothing is known of an autopilot's own hover, so that is left out."""
+
+    def __init__(self, vehicle: Vehicle) -> None:
+        frame, lags, self._sticks = vehicle.airframe, vehicle.airframe.autopilot, vehicle.cmd_vel
+        delay = lags.link_delay + frame.sensor.delay
+        self._mass, self._air_drag = frame.mass, frame.drag.linear / frame.mass
+        self._speed_lag = lags.speed_lag
+        self._lags = (0.5 * delay, 0.5 * delay, lags.tilt_lag)  # two short lags stand for the delay
+        self._window = max(WINDOW * (delay + lags.tilt_lag), 1.0)
+        self._most = GRAVITY * math.tan(self._sticks.max_tilt)
+        self.wind = 0j
+        self._restart(Mode.OFF)
+
+    def _restart(self, mode: Mode) -> None:
+        self._mode = mode
+        self._by_speed = mode is Mode.STICKS and self._sticks.velocity_mode
+        self._drag = 1 / self._speed_lag if self._by_speed else self._air_drag
+        self._samples: deque[Sample] = deque(maxlen=HISTORY)
+        self._lagged: list[complex] = []
+        self._frozen_since: Sample | None = None
+        self._lost_speed = 0.0
+        self._reckoned: complex | None = None  # the velocity by the model alone, once odom has failed
+
+    def update(self, now: float, body: Body, order: Order) -> bool:
+        """`order` has been in force until now. True if there is new evidence for `mismatch`."""
+        mode, samples = order.mode, self._samples
+        if mode is not self._mode:
+            self._restart(mode)
+            samples = self._samples
+        if mode not in (Mode.STICKS, Mode.WRENCH) or (samples and now - samples[-1].time < PERIOD):
+            return False
+        velocity, push = complex(body.velocity[0], body.velocity[1]), self._push(body, order)
+        if not samples:
+            self._lagged = [push] * len(self._lags)
+            samples.append(Sample(now, velocity, 0j, push, body.position[2], 0.0))
+            return False
+        last = samples[-1]
+        dt, climbed = now - last.time, last.climbed
+        if mode is Mode.STICKS:
+            push = self._delayed(push, dt)
+            climbed += order.command[2] * self._sticks.max_climb * dt
+        gained = 0.5 * dt * (last.push + push - self._drag * (last.velocity + velocity))
+        samples.append(Sample(now, velocity, last.expected + gained, push, body.position[2], climbed))
+        if self._reckoned is not None:
+            self._reckoned = self._reckon(self._reckoned, last, samples[-1])
+            return False
+        if not self._by_speed:  # there the autopilot hides the wind
+            # A plain mean at first, so that a wind is known within moments of a hand-over.
+            share = max(blend(WIND_BANDWIDTH, dt), dt / (now - samples[0].time + 0.2))
+            self.wind += share * ((velocity - last.velocity - gained) / dt - self.wind)
+            self._count_lost_speed(push, dt)
+        self._frozen_since = (self._frozen_since or last) if velocity == last.velocity else None
+        return True
+
+    def _push(self, body: Body, order: Order) -> complex:
+        if order.mode is Mode.WRENCH:
+            x, y, _ = up_axis(body.attitude)
+            return complex(x, y) * order.command[0] / self._mass
+        forward, left = order.command[:2]
+        if self._by_speed:
+            push = complex(forward, left) * self._sticks.max_speed * self._drag
+        else:
+            tilt = self._sticks.max_tilt
+            push = GRAVITY * complex(math.tan(forward * tilt), math.tan(left * tilt))
+        return push * cmath.rect(1.0, heading(body.attitude))
+
+    def _delayed(self, push: complex, dt: float) -> complex:
+        for index, lag in enumerate(self._lags):
+            push = self._lagged[index] = self._lagged[index] + (push - self._lagged[index]) * dt / (dt + lag)
+        return push
+
+    def _count_lost_speed(self, push: complex, dt: float) -> None:
+        if self._mode is Mode.STICKS and abs(push) > FULL * self._most:
+            against = -(self.wind / push).real * abs(push)
+            self._lost_speed = max(self._lost_speed + (against - 0.9 * abs(push)) * dt, 0.0)
+        else:
+            self._lost_speed = 0.0
+
+    def mismatch(self) -> Mismatch | None:
+        """Why the vehicle cannot be flown on, by the evidence so far."""
+        latest, frozen = self._samples[-1], self._frozen_since
+        if frozen and latest.time - frozen.time > FROZEN_FOR and abs(latest.push - frozen.push) > FROZEN_PUSH:
+            return Mismatch("odom_mismatch", "odom's speed is frozen, whatever the commands", True)
+        if self._mode is Mode.WRENCH:  # such a controller is fast enough to cancel a gust unseen
+            return None
+        if (share := self._answered_share()) < LEAST_ANSWER:
+            words = f"odom shows {100 * share:.0f} % of the change in speed that the commands should cause"
+            return Mismatch("odom_mismatch", words, True)
+        if self._lost_speed > LOST_SPEED:
+            if (latest.velocity / latest.push).real * abs(latest.push) < -BLOWN_BACK:
+                return Mismatch("too_windy", "it was carried backwards at its full tilt")
+            return Mismatch(
+                "too_windy", "it made no way at its full tilt: the wind is too strong, or odom is wrong"
+            )
+        recent = self._last(CLIMB_WINDOW)
+        if recent and abs(commanded := latest.climbed - recent[0].climbed) > LEAST_CLIMB:
+            heights = [sample.height for sample in recent]
+            if max(heights) - min(heights) < LEAST_RISE * abs(commanded):
+                return Mismatch(
+                    "odom_mismatch", f"odom's height did not follow a command of {commanded:+.1f} m"
+                )
+        return None
+
+    def _last(self, seconds: float) -> list[Sample]:
+        """Empty until there are samples for that long."""
+        start = self._samples[-1].time - seconds
+        return (
+            [sample for sample in self._samples if sample.time >= start]
+            if self._samples[0].time < start
+            else []
+        )
+
+    def _answered_share(self) -> float:
+        recent = self._last(self._window)
+        if len(recent) < 8:
+            return math.inf
+        columns = np.array([sample[:3] for sample in recent])
+        columns -= columns.mean(axis=0)
+        times, speeds = columns[:, 0].real, columns[:, 1:]
+        bends = speeds - np.outer(times, times @ speeds / (times @ times))
+        measured, expected = np.sqrt(np.mean(np.abs(bends) ** 2, axis=0))
+        return float(measured / expected) if expected > LEAST_BEND else math.inf
+
+    def go_blind(self) -> None:
+        """Stop believing odom's speed: work it out from the commands since it was last to be trusted."""
+        samples = list(self._samples)
+        doubted = min(samples[-1].time - TRUSTED_BEFORE, (self._frozen_since or samples[-1]).time - 0.2)
+        trusted = max(sum(sample.time < doubted for sample in samples) - 1, 0)
+        first, last = samples[0], samples[trusted]
+        span = last.time - first.time
+        unexplained = last.velocity - first.velocity - (last.expected - first.expected)
+        self.wind = unexplained / span if span > 1.0 else 0j
+        self._reckoned = last.velocity
+        for before, after in pairwise(samples[trusted:]):
+            self._reckoned = self._reckon(self._reckoned, before, after)
+
+    def _reckon(self, velocity: complex, before: Sample, after: Sample) -> complex:
+        acceleration = 0.5 * (before.push + after.push) + self.wind - self._drag * velocity
+        return velocity + acceleration * (after.time - before.time)
+
+    def blind_hover(self, body: Body) -> Order:
+        """Brake by the model, and then lean only against the wind that was last known."""
+        if self._reckoned is None or self._by_speed:
+            return Order(Mode.HOVER)
+        push = -(self.wind + BRAKING_GAIN * self._reckoned) * cmath.rect(1.0, -heading(body.attitude))
+        share = push / max(abs(push), self._most)
+        return Order(Mode.STICKS, (share.real, share.imag, 0.0, 0.0))
