@@ -6,6 +6,7 @@ import signal
 import sys
 from importlib import import_module
 
+from quad_control.core import output
 from quad_control.core.errors import InputError
 from quad_control.nodes import signals
 
@@ -18,6 +19,7 @@ def main(name: str) -> int:
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGTERM)
     if os.environ.get("QUAD_PARENT", str(os.getppid())) != str(os.getppid()):
         return 1
+    output.never_block()
 
     import rclpy
     from rclpy.signals import SignalHandlerOptions
@@ -30,7 +32,11 @@ def main(name: str) -> int:
     )
     module = import_module(f"quad_control.nodes.{name}")
     # rclpy's own handlers would shut the context down before a drone could be landed.
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    # Its log files would put the disk in the loop.
+    rclpy.init(
+        args=[*sys.argv, "--ros-args", "--disable-external-lib-logs"],
+        signal_handler_options=SignalHandlerOptions.NO,
+    )
     node, status = None, 0
     try:
         module.run(node := StackNode(name))
@@ -43,6 +49,7 @@ def main(name: str) -> int:
             node.ros.destroy_node()
         rclpy.shutdown()
     if "gz.sim8" in sys.modules:
+        output.flush()
         os._exit(status)  # Gazebo's server can deadlock as it is destroyed
     return status
 
