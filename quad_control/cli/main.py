@@ -22,6 +22,8 @@ COMMANDS = {
     "param": ("param", "list, get, set or save a running node's parameters"),
     "takeoff": ("remote", "tell the running stack to take off"),
     "land": ("remote", "tell the running stack, or the drone at --ip, to land"),
+    "reset": ("remote", "clear an emergency; it never cuts the motors"),
+    "flattrim": ("remote", "tell a drone that stands on level ground that it is level"),
     "goto": ("remote", "send the running stack a goal"),
     "teleop": ("teleop", "fly the running stack from the keyboard"),
     "emulate": ("emulate", "run a simulated AR.Drone on loopback"),

@@ -1,18 +1,25 @@
-"""`quad takeoff`, `quad land` and `quad goto`. Each waits until the vehicle has done it."""
+"""`quad takeoff`, `land`, `goto`, `reset` and `flattrim`. Each waits until the vehicle has done it."""
 
 import math
 import time
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from quad_control.cli.common import add_namespace, add_ports, need_ros, tell
 from quad_control.core.errors import InputError
+from quad_control.stack import direct, registry
+from quad_control.stack.direct import Answer
 
 if TYPE_CHECKING:
     from quad_control.nodes.remote import Remote
 
 PATIENCE = 90.0  # s for a take-off or a landing
 REPEATING = 2.0  # s
+SILENCE = 8.0  # s after which a stack counts as not answering
+STARTING = 20.0  # s for a stack that has reserved a drone to start its bridge
+RECENT = 0.5  # s
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -28,17 +35,24 @@ def add_arguments(parser: ArgumentParser) -> None:
             default=math.nan,
             help="rad; by default the present heading",
         )
-    if task == "land":
+    if task in ("land", "reset", "flattrim"):
         parser.add_argument(
-            "--ip", metavar="ADDRESS", help="land the drone at this address, with no stack running"
+            "--ip", metavar="ADDRESS", help="the drone at this address, whether or not a stack flies it"
         )
         add_ports(parser, "its UDP ports")
     add_namespace(parser)
 
 
 def run(arguments: Namespace) -> int:
-    if getattr(arguments, "ip", None):
-        return _land_directly(arguments)
+    answer = _ask_drone(arguments) if getattr(arguments, "ip", None) is not None else _ask_stack(arguments)
+    if not answer.done:
+        tell(f"quad: {answer.text}")
+        return 1
+    print(answer.text)
+    return 0
+
+
+def _ask_stack(arguments: Namespace) -> Answer:
     need_ros()
     from quad_control.nodes.remote import connected
 
@@ -46,17 +60,44 @@ def run(arguments: Namespace) -> int:
         remote.watch()
         if arguments.task == "goto":
             failure = _goto(remote, (arguments.x, arguments.y, arguments.z, arguments.yaw))
-        else:
-            failure = _takeoff(remote) if arguments.task == "takeoff" else _land(remote)
-    return _report(failure, {"takeoff": "flying", "land": "landed", "goto": "arrived"}[arguments.task])
+            return Answer(not failure, failure or "arrived")
+        tasks = {"takeoff": _takeoff, "land": _land, "reset": _clear_emergency, "flattrim": _flat_trim}
+        return tasks[arguments.task](remote)
 
 
-def _report(failure: str, success: str) -> int:
-    if failure:
-        tell(f"quad: {failure}")
-        return 1
-    print(success)
-    return 0
+def _ask_drone(arguments: Namespace) -> Answer:
+    """Through the bridge that flies it, if there is one: two clients would contend for the drone."""
+    drone = registry.Drone(arguments.ip, *arguments.ports)
+    if arguments.task == "land":
+        return _land_drone(drone)
+    resetting = arguments.task == "reset"
+    if address := registry.stack_flying(drone):
+        return _through(address, _clear_emergency if resetting else _flat_trim)
+    return direct.clear_emergency(drone) if resetting else direct.flat_trim(drone)
+
+
+def _through(address: registry.Address, task: Callable[["Remote"], Answer]) -> Answer:
+    need_ros()
+    from quad_control.nodes.remote import connected
+
+    with connected(address) as remote:
+        remote.watch(SILENCE)
+        return task(remote)
+
+
+def _land_drone(drone: registry.Drone) -> Answer:
+    if not registry.stack_flying(drone):
+        answer = direct.land(drone)
+        deadline = time.monotonic() + STARTING  # a stack that is just starting would go on to take off
+        while registry.reserved(drone) and not registry.stack_flying(drone) and time.monotonic() < deadline:
+            time.sleep(0.05)
+        if not registry.stack_flying(drone):
+            return answer
+    with suppress(InputError):
+        if (address := registry.stack_flying(drone)) and (answer := _through(address, _land)).done:
+            return answer
+    # The bridge has ended, hangs, or does not hear the drone.
+    return direct.land(drone, turn=RECENT)
 
 
 def _said(remote: "Remote", start: str) -> str:
@@ -67,7 +108,7 @@ def _state(remote: "Remote") -> str:
     return str(remote.status.state) if remote.status else ""
 
 
-def _takeoff(remote: "Remote") -> str:
+def _takeoff(remote: "Remote") -> Answer:
     def ask() -> None:
         if _state(remote) in ("landed", "emergency"):
             remote.send("ardrone/takeoff")
@@ -75,21 +116,56 @@ def _takeoff(remote: "Remote") -> str:
     remote.wait(
         lambda: _state(remote) in ("flying", "landing") or _said(remote, "no take-off"), PATIENCE, ask
     )
-    return (
-        ""
-        if _state(remote) == "flying"
-        else _said(remote, "no take-off") or f"the vehicle is {_state(remote)}"
-    )
+    if _state(remote) == "flying":
+        return Answer(True, "flying")
+    return Answer(False, _said(remote, "no take-off") or f"the vehicle is {_state(remote)}")
 
 
-def _land(remote: "Remote") -> str:
+def _land(remote: "Remote") -> Answer:
     def ask() -> None:
         remote.send("ardrone/land")
 
+    def ended() -> bool:
+        return bool(remote.status and remote.status.ended)
+
+    def down() -> bool:
+        return _state(remote) in ("landed", "emergency")
+
+    def silent() -> bool:
+        return time.monotonic() - remote.status_at > SILENCE
+
+    def unheard() -> bool:
+        """A bridge calls a drone landed that it has never heard."""
+        return bridged and remote.status_at - remote.odom_at > RECENT
+
+    if bridged := remote.address in registry.bridges():
+        remote.watch_odom()
     # On the ground this calls off a take-off that is waiting. Nothing confirms that, so it is repeated.
-    remote.wait(lambda: bool(remote.status and remote.status.ended), REPEATING, ask)
-    down = remote.wait(lambda: _state(remote) in ("landed", "emergency"), PATIENCE, ask)
-    return "" if down else f"the vehicle is still {_state(remote)}"
+    remote.wait(ended, REPEATING, ask)
+    seen_flying = not down()
+    remote.wait(lambda: down() or ended() or silent(), PATIENCE, ask)
+    if not down():
+        gone = "the stack has stopped answering, and " * (ended() or silent())
+        return Answer(False, f"{gone}the vehicle was last seen {_state(remote)}")
+    if not (seen_flying or remote.wait(lambda: not unheard(), REPEATING)):
+        return Answer(False, "the bridge does not hear the drone, so it cannot tell whether it is down")
+    return direct.LANDED if _state(remote) == "landed" else direct.MOTORS_OFF
+
+
+def _clear_emergency(remote: "Remote") -> Answer:
+    before = _state(remote)
+    if refusal := remote.trigger("ardrone/clear_emergency"):
+        return Answer(False, refusal)
+    if before != "emergency":
+        return direct.no_emergency(before)
+    if remote.wait(lambda: _state(remote) != "emergency", SILENCE):
+        return direct.CLEARED
+    return Answer(False, "the vehicle has not left its emergency")
+
+
+def _flat_trim(remote: "Remote") -> Answer:
+    refusal = remote.trigger("ardrone/flat_trim")
+    return Answer(False, refusal) if refusal else direct.TRIMMED
 
 
 def _goto(remote: "Remote", goal: tuple[float, float, float, float]) -> str:
@@ -120,23 +196,3 @@ def _goto(remote: "Remote", goal: tuple[float, float, float, float]) -> str:
             return "the stack has fallen silent"
     phase = remote.progress.phase if remote.progress else ""
     return "" if phase == "holding" else f"the mission is {phase}, short of the goal"
-
-
-def _land_directly(arguments: Namespace) -> int:
-    from quad_control.ardrone.link import Link
-    from quad_control.stack import registry
-
-    at_port, navdata_port = arguments.ports
-    if not (claim := registry.hold_drone(arguments.ip, at_port)):
-        # Two clients would contend for the drone, and the bridge would win.
-        return run(Namespace(task="land", namespace=arguments.namespace))
-    with claim, Link(arguments.ip, at_port, navdata_port) as link:
-        link.land()
-        began = time.monotonic()
-        while time.monotonic() - began < (PATIENCE if link.status().battery is not None else 5.0):
-            status = link.status()
-            if status.battery is not None and status.phase in ("landed", "emergency"):
-                return _report("", "landed")
-            time.sleep(0.05)
-        why = link.status().problem or "it is still landing"
-        return _report(f"told {arguments.ip} to land, but it has not confirmed: {why}", "")

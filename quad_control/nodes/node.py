@@ -19,11 +19,13 @@ from quad_control.nodes.messages import header, record_message
 from quad_control.nodes.parameters import Parameters
 from quad_control.nodes.wiring import LATCHED, POLL, Wiring
 from quad_control.safety.status import Status
+from quad_control.stack import direct, registry
 
 STARTUP = 60.0  # s for every node to appear
 SILENCE = 5.0  # s after which a node counts as lost; DDS may take 3 s to resend a message
 PARTING = 1.5  # s that a node which was told to end waits for a silent plant
 FAREWELL = 1.0  # s that an ending node waits for the recorder, on top of the recorder's own wait
+MISSED = 0.3  # s without a status, after which a node looks whether the bridge is alive
 FIRST = "parameters"  # the text of the notice with which a node reports all its values
 LAST = "sent"  # and of the one with which it reports how many messages the log should hold
 
@@ -64,6 +66,10 @@ class StackNode:
         }
         self._next_event = self._episode = 0
         self._said: dict[str, float] = {}
+        self.address = registry.Address(self.ros.context.get_domain_id(), self.ros.get_namespace().strip("/"))
+        if name == "plant" and self.session.plant == "ardrone":
+            drone = registry.Drone(self.session.ip, self.settings.at_port, self.settings.navdata_port)
+            self._claims = registry.hold_bridge(drone, self.address)
 
     @property
     def settings(self) -> Any:
@@ -134,6 +140,7 @@ class Follower:
         self.holding = False  # while set, a simulation waits for this node, however long it takes
         self._dealt_with = 0
         self._silence = Patience()
+        self._drone: registry.Drone | None = None  # that a bridge on this machine flies
         node.wiring.subscribe(
             "status", DiagnosticArray, self._heard, [node.session.host], LATCHED, wakes=True
         )
@@ -156,13 +163,34 @@ class Follower:
         node = self._node
         if not node.connect():
             return
+        if node.session.plant == "ardrone":
+            self._drone = registry.bridges().get(node.address)
         on_ready()
         node.beat(0)
         while not (self.status and self.status.ended):
             node.wiring.spin()
             each_turn()
-            if self._silence.over(PARTING if signals.received else SILENCE if self.status else 2 * STARTUP):
+            lost = self._silence.over(
+                PARTING if signals.received else SILENCE if self.status else 2 * STARTUP
+            )
+            if self._drone and self._silence.waited > MISSED and node.address not in registry.bridges():
+                self._rescue(self._drone)
                 return
+            if lost:
+                return
+
+    def _rescue(self, drone: registry.Drone) -> None:
+        """Land the drone of a bridge that has died. Of the survivors, the one that does so speaks."""
+        node, landing = self._node, False
+
+        def announce() -> None:
+            nonlocal landing
+            landing = True
+            node.say("the bridge has died with the drone in the air: landing it")
+
+        answer = direct.rescue(drone, announce)
+        if landing or not answer.done:
+            node.say(answer.text)
 
     def part(self) -> None:
         """Stay until the plant leaves, when the recorder has it all. Unread messages go with a process."""

@@ -13,6 +13,7 @@ from quad_control.nodes.node import StackNode
 from quad_control.safety.gamepad import Gamepad
 from quad_control.safety.status import State
 from quad_control.safety.supervisor import Supervisor
+from quad_control.stack.session import DRONES
 from quad_control.trajectory.blocks import twist_of
 
 
@@ -32,7 +33,8 @@ class Plant(Protocol):
 
 class Pilot:
     def __init__(self, plant: Plant) -> None:
-        self._plant, self._gamepad, node = plant, Gamepad(), plant.node
+        self._plant, node = plant, plant.node
+        self._gamepad = Gamepad(getattr(node.settings.safety, "gamepad", None))
         wakes = not node.session.lockstep
         node.wiring.listen("teleop/cmd_vel", Twist, self._on_twist, wakes=wakes)
         node.wiring.listen("joy", Joy, self._on_joy, wakes=wakes)
@@ -42,6 +44,7 @@ class Pilot:
         self._topic("ardrone/reset", self._toggle_emergency)
         self._service("ardrone/cut_motors", plant.cut_motors)
         self._service("ardrone/clear_emergency", plant.clear_emergency)
+        self._service("ardrone/flat_trim", self._flat_trim)
         node.ros.create_service(EmptyService, "ardrone/flattrim", self._on_flat_trim)
 
     def _topic(self, name: str, action: Callable[[], None]) -> None:
@@ -62,10 +65,16 @@ class Pilot:
         plant, gesture = self._plant, self._gamepad.read(joy.axes, joy.buttons)
         if gesture.sticks:
             plant.supervisor.pilot(plant.seconds(), gesture.sticks)
-        actions = (plant.ask_takeoff, plant.land, plant.supervisor.hand_back, plant.cut_motors)
-        for asked, action in zip(gesture[1:], actions, strict=True):
-            if asked:
-                action()
+        if gesture.takeoff:
+            plant.ask_takeoff()
+        if gesture.land:
+            plant.land()
+        if gesture.hand_back:
+            plant.supervisor.hand_back()
+        if gesture.cut_motors and (refusal := plant.cut_motors()):
+            plant.node.say(refusal)
+        if problem := self._gamepad.problem:
+            plant.node.say(f"the gamepad cannot take off, or steer fully: {problem}", every=60.0)
 
     def _toggle_emergency(self) -> None:
         """ardrone_autonomy's `reset`: it cuts the motors, or clears an emergency."""
@@ -73,6 +82,11 @@ class Pilot:
         toggle = plant.clear_emergency if plant.supervisor.state is State.EMERGENCY else plant.cut_motors
         if refusal := toggle():
             plant.node.say(refusal)
+
+    def _flat_trim(self) -> str | None:
+        if (plant := self._plant.node.session.plant) not in DRONES:
+            return f"the {plant} plant has no flat trim"
+        return self._plant.flat_trim()
 
     def _on_flat_trim(self, _: Any, reply: Any) -> Any:
         if refusal := self._plant.flat_trim():

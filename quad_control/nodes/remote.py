@@ -1,5 +1,6 @@
 """A short-lived node with which `quad` talks to a running stack."""
 
+import math
 import os
 import sys
 import time
@@ -10,6 +11,7 @@ from typing import Any
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped, Twist
+from nav_msgs.msg import Odometry
 from rclpy.node import Node
 from rclpy.parameter import Parameter, parameter_value_to_python
 from rclpy.parameter_client import AsyncParameterClient
@@ -22,7 +24,7 @@ from quad_control.core.vectors import Vec4, from_heading
 from quad_control.logs.records import Notice, record_of
 from quad_control.mission.mission import Progress
 from quad_control.nodes.messages import fill_quaternion, fill_twist, fill_xyz
-from quad_control.nodes.wiring import LATCHED
+from quad_control.nodes.wiring import FOREIGN, LATCHED
 from quad_control.safety.status import Status
 from quad_control.stack import registry
 
@@ -33,12 +35,14 @@ ANSWER = 10.0  # s for a node to answer
 
 class Remote:
     def __init__(self, ros: Node, address: registry.Address) -> None:
-        self.ros, self._address = ros, address
+        self.ros, self.address = ros, address
         self._patience = DISCOVERY if address in registry.running() else GLANCE
         self.status: Status | None = None
         self.progress: Progress | None = None
         self.notices: list[Notice] = []
         self._publishers: dict[str, Any] = {}
+        self._clients: dict[str, Any] = {}
+        self.status_at = self.odom_at = -math.inf  # when the last of each arrived, by time.monotonic()
 
     def wait(
         self, done: Callable[[], object], timeout: float, meanwhile: Callable[[], object] = lambda: None
@@ -54,14 +58,9 @@ class Remote:
             rclpy.spin_once(self.ros, timeout_sec=0.01)
         return True
 
-    def watch(self) -> Status:
+    def watch(self, patience: float | None = None) -> Status:
         """Follow the flight from here on, and return its present status."""
-        self.ros.create_subscription(
-            DiagnosticArray,
-            "status",
-            lambda message: setattr(self, "status", record_of(Status, message)),
-            LATCHED,
-        )
+        self.ros.create_subscription(DiagnosticArray, "status", self._on_status, LATCHED)
         self.ros.create_subscription(
             DiagnosticArray,
             "mission/status",
@@ -71,11 +70,20 @@ class Remote:
         self.ros.create_subscription(
             DiagnosticArray, "events", lambda message: self.notices.append(record_of(Notice, message)), 100
         )
-        if not self.wait(lambda: self.status, self._patience):
-            raise InputError(f"no stack answers at {self._address}: start one with `quad start`")
+        if not self.wait(lambda: self.status, patience or self._patience):
+            raise InputError(f"no stack answers at {self.address}: start one with `quad start`")
         self.wait(lambda: False, 0.2)  # the latched statuses come oldest first
         assert self.status
         return self.status
+
+    def _on_status(self, message: DiagnosticArray) -> None:
+        self.status, self.status_at = record_of(Status, message), time.monotonic()
+
+    def watch_odom(self) -> None:
+        """A bridge sends `odom` only while it hears its drone."""
+        self.ros.create_subscription(
+            Odometry, "odom", lambda _: setattr(self, "odom_at", time.monotonic()), FOREIGN, raw=True
+        )
 
     def send(self, topic: str, message: Any = None) -> None:
         message = message or Empty()
@@ -98,9 +106,17 @@ class Remote:
 
     def trigger(self, service: str) -> str:
         """The refusal, or nothing."""
-        client = self.ros.create_client(Trigger, service)
-        self.wait(client.service_is_ready, self._patience)
-        return str(self._result(lambda: client.call_async(Trigger.Request()), service).message)
+        self.wait(self.client(service).service_is_ready, self._patience)
+        return str(self._result(lambda: self.call(service), service).message)
+
+    def client(self, service: str) -> Any:
+        if service not in self._clients:
+            self._clients[service] = self.ros.create_client(Trigger, service)
+        return self._clients[service]
+
+    def call(self, service: str) -> Any:
+        """The future of a Trigger's reply, for a caller that cannot wait."""
+        return self.client(service).call_async(Trigger.Request())
 
     def _result(self, call: Callable[[], Any], who: str) -> Any:
         """Asked until answered: a reply is lost if it leaves before its way back is matched."""
@@ -114,7 +130,7 @@ class Remote:
     def parameters(self, node: str) -> "RemoteParameters":
         client = AsyncParameterClient(self.ros, node)
         if not self.wait(client.services_are_ready, self._patience):
-            raise InputError(f"no {node} node answers at {self._address}")
+            raise InputError(f"no {node} node answers at {self.address}")
         return RemoteParameters(client, lambda call: self._result(call, node))
 
 
@@ -135,8 +151,9 @@ class RemoteParameters:
 
 
 @contextmanager
-def connected(namespace: str | None) -> Iterator[Remote]:
-    address = registry.find(namespace)
+def connected(stack: registry.Address | str | None) -> Iterator[Remote]:
+    """To the stack at an address, in a namespace, or else to the only one."""
+    address = stack if isinstance(stack, registry.Address) else registry.find(stack)
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = registry.discovery_range()
     os.environ.setdefault("AMENT_PREFIX_PATH", sys.prefix)
     rclpy.init(

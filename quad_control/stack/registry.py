@@ -1,11 +1,13 @@
 """Which stacks run on this machine, so that two never share topics and `quad land` finds the one.
 
 A stack holds an abstract Unix socket named for its domain and namespace. The kernel frees it when
-the last process that has it ends, however that happens, so no stale entry is ever left.
+the last process that has it ends, however that happens, so no stale entry is ever left. The same kind of
+socket says which bridge flies which drone, and whose turn it is to talk to that drone.
 """
 
 import os
 import socket
+import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +16,7 @@ from quad_control.core.errors import InputError
 NAME = "quad_control:"
 DOMAINS = range(102)  # past these, DDS's ports run into Linux's ephemeral ones
 MAX_DOMAIN = 232
+TURN = 10.0  # s that a bridge waits for another program to finish with its drone
 
 
 class Address(NamedTuple):
@@ -22,6 +25,12 @@ class Address(NamedTuple):
 
     def __str__(self) -> str:
         return f"ROS_DOMAIN_ID={self.domain}" + (f" --namespace {self.namespace}" if self.namespace else "")
+
+
+class Drone(NamedTuple):
+    ip: str
+    at_port: int
+    navdata_port: int
 
 
 def chosen_domain() -> int | None:
@@ -54,8 +63,50 @@ def hold(name: str) -> socket.socket | None:
     return claim
 
 
-def hold_drone(ip: str, at_port: int) -> socket.socket | None:
-    return hold(f"drone {ip}:{at_port}")
+def hold_drone(drone: Drone) -> socket.socket | None:
+    """Reserves it for a stack, from before its bridge starts until after it has ended."""
+    return hold(f"drone {drone.ip}:{drone.at_port}")
+
+
+def reserved(drone: Drone) -> bool:
+    return f"drone {drone.ip}:{drone.at_port}" in _names()
+
+
+def hold_link(drone: Drone, timeout: float) -> socket.socket | None:
+    """The turn to talk to the drone. None if someone else keeps it for that long."""
+    deadline = time.monotonic() + timeout
+    while not (held := hold(f"link {drone.ip}:{drone.at_port}")) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return held
+
+
+def hold_bridge(drone: Drone, address: Address) -> list[socket.socket]:
+    """For a bridge: the link, and an entry in `bridges`. One name would be too long for all of that."""
+    if not (link := hold_link(drone, TURN)):
+        raise InputError(f"another program on this machine is talking to the drone at {drone.ip}")
+    bridge = f"bridge {os.urandom(4).hex()}"
+    names = (f"{bridge} at {address.domain}/{address.namespace}", f"{bridge} to {' '.join(map(str, drone))}")
+    return [link, *filter(None, map(hold, names))]
+
+
+def bridges() -> dict[Address, Drone]:
+    """The bridges that are alive: where each one's stack is, and what it flies."""
+    addresses, drones = {}, {}
+    for name in _names():
+        match name.split(" "):
+            case ["bridge", bridge, "at", place]:
+                domain, _, namespace = place.partition("/")
+                addresses[bridge] = Address(int(domain), namespace)
+            case ["bridge", bridge, "to", ip, at_port, navdata_port]:
+                drones[bridge] = Drone(ip, int(at_port), int(navdata_port))
+    return {address: drones[bridge] for bridge, address in addresses.items() if bridge in drones}
+
+
+def stack_flying(drone: Drone) -> Address | None:
+    for address, flown in bridges().items():
+        if (flown.ip, flown.at_port) == (drone.ip, drone.at_port):
+            return address
+    return None
 
 
 def claim(namespace: str, any_domain: bool) -> tuple[Address, socket.socket]:

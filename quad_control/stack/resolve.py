@@ -34,6 +34,7 @@ class Stack(NamedTuple):
     environment: dict[str, str]  # on top of the present one
     notes: list[str]
     claims: list[socket.socket]  # keep these open for as long as it runs
+    drone: registry.Drone | None = None  # one that outlives the stack's processes
 
 
 def resolve(task: str, options: Options, command_line: str = "", *, launched: bool = False) -> Stack:
@@ -54,11 +55,12 @@ def resolve(task: str, options: Options, command_line: str = "", *, launched: bo
     # Whatever talks to other people's nodes must stay in the domain where they look.
     self_contained = session.plant not in ("ardrone", "external") and session.controller != "none"
     address, claim = registry.claim(namespace, any_domain=self_contained and not launched)
-    claims = [claim]
+    claims, drone = [claim], None
     if session.ip:
-        if not (drone := registry.hold_drone(session.ip, settings["plant"].own.at_port)):
+        drone = registry.Drone(session.ip, settings["plant"].own.at_port, settings["plant"].own.navdata_port)
+        if not (reservation := registry.hold_drone(drone)):
             raise InputError(f"another stack on this machine is flying the drone at {session.ip}")
-        claims.append(drone)
+        claims.append(reservation)
     if address.domain != (registry.chosen_domain() or 0):
         notes.append(f"another stack is running, so this one is at {address}")
 
@@ -95,7 +97,7 @@ def resolve(task: str, options: Options, command_line: str = "", *, launched: bo
     local = environment["ROS_AUTOMATIC_DISCOVERY_RANGE"] == "LOCALHOST"
     profiles = shipped("config") / ("fastdds.xml" if local else "fastdds-subnet.xml")
     environment[DDS_PROFILES] = os.environ.get(DDS_PROFILES, str(profiles))
-    return Stack(session, processes + viewers, environment, notes, claims)
+    return Stack(session, processes + viewers, environment, notes, claims, drone)
 
 
 def _viewers(session: Session, rviz: bool, namespace: str) -> list[Process]:

@@ -13,13 +13,17 @@ from typing import Any
 
 from quad_control.core.errors import InputError
 from quad_control.core.files import LOG, RESULT
+from quad_control.report.summary import succeeded
+from quad_control.stack import direct
 from quad_control.stack.choices import Options
+from quad_control.stack.folder import write_result
 from quad_control.stack.leftovers import remove_dead_segments
 from quad_control.stack.resolve import ENDING, Stack, resolve
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 BAD_INPUT = 2  # a node's exit status when it refuses to start
 GRACE = 10.0  # s for a node to end by itself
+HEAD_START = 1.0  # s for the nodes to take the drone of a dead bridge, since what they say is logged
 
 
 def fly(task: str, options: Options) -> dict[str, Any]:
@@ -32,7 +36,7 @@ def fly(task: str, options: Options) -> dict[str, Any]:
 
 def run(stack: Stack, *, quiet: bool = False) -> dict[str, Any]:
     """Until every node has ended. A signal to this process lands the vehicle first."""
-    began, folder = time.monotonic(), Path(stack.session.out)
+    began = time.monotonic()
     started: dict[str, subprocess.Popen[bytes]] = {}
     nodes = [process.name for process in stack.processes if not process.viewer]
 
@@ -62,6 +66,7 @@ def run(stack: Stack, *, quiet: bool = False) -> dict[str, Any]:
             if told_to_end.is_set():
                 tell_all()
             failed = _wait({name: started[name] for name in nodes}, stack.session.host)
+            rescue = rescue_drone(stack, started[stack.session.host].returncode, HEAD_START)
         finally:
             tell_all()
             _clear_away(started, nodes)
@@ -71,8 +76,28 @@ def run(stack: Stack, *, quiet: bool = False) -> dict[str, Any]:
     refused = [name for name in nodes if started[name].returncode == BAD_INPUT]
     if refused:
         raise InputError(f"the {refused[0]} node refused to start")
-    failed = stack.session.role(failed)
-    return _result(folder, failed, told_to_end.is_set()) | {"wall_s": time.monotonic() - began}
+    return result_of(stack, failed, told_to_end.is_set(), rescue) | {"wall_s": time.monotonic() - began}
+
+
+def rescue_drone(stack: Stack, bridge_status: int, delay: float = 0.0) -> direct.Answer | None:
+    """Land the drone if its bridge has died. An ending signal can kill only one that has yet to start."""
+    if not stack.drone or bridge_status in (0, BAD_INPUT) or -bridge_status in SIGNALS:
+        return None
+    time.sleep(delay)
+    return direct.rescue(stack.drone)
+
+
+def result_of(stack: Stack, failed: str, told_to_end: bool, rescue: direct.Answer | None) -> dict[str, Any]:
+    """Once every node has ended. `failed` is the first that did so with an error, if any."""
+    folder = Path(stack.session.out)
+    result = _result(folder, stack.session.role(failed), told_to_end)
+    if rescue:
+        if succeeded(result):
+            result |= {"outcome": "plant_lost", "detail": "the plant node ended early"}
+        result["detail"] = "; ".join(filter(None, (result["detail"], rescue.text)))
+        with suppress(OSError):
+            write_result(folder, result)
+    return result
 
 
 def _wait(nodes: dict[str, subprocess.Popen[bytes]], host: str) -> str:

@@ -40,6 +40,12 @@ def test_sim_flies_and_leaves_a_result(tmp_path):
     assert json.loads((tmp_path / "result.json").read_text())["outcome"] == "completed"
 
 
+def test_a_failed_flight_fails_the_launch(tmp_path):
+    done = launch("sim", "plant:=builtin", "speed:=max", "set:=plant.mass=5", f"out:={tmp_path}")
+    outcome = json.loads((tmp_path / "result.json").read_text())["outcome"]
+    assert (done.returncode, outcome == "completed", outcome in done.stdout) == (1, False, True)
+
+
 def test_ardrone_has_no_default_address():
     done = launch("ardrone")
     assert (done.returncode, "ip:=" in done.stdout) == (1, True)
