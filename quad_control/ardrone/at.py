@@ -28,6 +28,7 @@ class Command(NamedTuple):
 
 HOVER = Command("PCMD", (0, 0, 0, 0, 0))
 FLAT_TRIM = Command("FTRIM")
+REPORT_CONFIG = Command("CTRL", (4, 0))
 CLEAR_ACK = Command("CTRL", (5, 0))
 CLEAR_WATCHDOG = Command("COMWDG")
 
@@ -38,6 +39,10 @@ def ref(fly: bool, emergency: bool = False) -> Command:
 
 def config(key: str, value: str) -> Command:
     return Command("CONFIG", (key, value))
+
+
+def config_ids(session: str, profile: str, application: str) -> Command:
+    return Command("CONFIG_IDS", (session, profile, application))
 
 
 def in_range(sticks: Vec4) -> Vec4 | None:

@@ -19,6 +19,10 @@ Mocap = Callable[[Body], tuple[Vec3, Quaternion] | None]
 MOCAP_PERIOD = 0.01  # s
 
 
+def perfect_mocap(body: Body) -> tuple[Vec3, Quaternion]:
+    return body.position, body.attitude
+
+
 class ClosedLoop:
     """`mocap`, which may be assigned, turns the true body into the external pose, or None for none.
 
@@ -54,7 +58,9 @@ class ClosedLoop:
             drone.send_wake_up((LOOPBACK, 0))
         if self._ticks % round(CYCLE / PERIOD) == 0:
             drone.send_commands(protocol.cycle(self.now))
-        packets = drone.tick()
+        packets, report = drone.tick(), drone.take_report()
+        if read_back := protocol.writer.read_back:
+            read_back.receive(report)
         if (
             self.mocap
             and self._ticks % round(MOCAP_PERIOD / PERIOD) == 0

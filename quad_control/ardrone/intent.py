@@ -25,6 +25,7 @@ class Intent:
         self.fly: bool | None = None  # None: the drone's state is unknown, so no REF is sent
         self.phase = Phase.LANDED
         self.ignored_takeoff = False
+        self.takeoff_interrupted = False  # navdata stopped before the drone had answered the last take-off
         self._told_to_land = False  # until the next take-off
         self._asked_at: float | None = None  # a take-off that the drone has yet to begin
         self._takeoff_state: int | None = None  # tells the two numberings apart
@@ -37,6 +38,7 @@ class Intent:
 
     def take_off(self, now: float) -> None:
         self.fly, self._told_to_land, self._asked_at, self.ignored_takeoff = True, False, now, False
+        self.takeoff_interrupted = False
         self._name_phase()
 
     def land(self) -> None:
@@ -54,8 +56,13 @@ class Intent:
         self.wanted_emergency, self._held = None, False
 
     def lose_sight(self, now: float) -> None:
-        """Unseen, the drone may land or restart: a fly bit would launch it, and a clear could drop it."""
-        self.fly, self._asked_at = False if self._told_to_land else None, None
+        """Unseen, the drone may land or restart: a fly bit would launch it, and a clear could drop it.
+
+        A take-off that was asked for is not repeated, but still awaits its answer: the drone may have
+        heard it, and if it stays down, that has to be reported.
+        """
+        self.fly = False if self._told_to_land else None
+        self.takeoff_interrupted |= self._asked_at is not None
         self._pressed_at = now  # a cut stays one single edge
         if self.wanted_emergency is False:
             self.release()
@@ -100,7 +107,7 @@ class Intent:
         if self._emergency:
             self.phase = Phase.EMERGENCY
         elif not self._in_air:
-            self.phase = Phase.TAKING_OFF if self.fly else Phase.LANDED
+            self.phase = Phase.LANDED if self._asked_at is None else Phase.TAKING_OFF
         elif self.fly is False:
             self.phase = Phase.LANDING
         else:

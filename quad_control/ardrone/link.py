@@ -1,4 +1,4 @@
-"""The connection to a drone: `Protocol` on two UDP sockets and three threads."""
+"""The connection to a drone: `Protocol` on its sockets and three threads."""
 
 import contextlib
 import ipaddress
@@ -10,7 +10,8 @@ from collections.abc import Callable, Iterator, Mapping
 from queue import SimpleQueue
 from typing import Self
 
-from quad_control.ardrone import at, navdata
+from quad_control.ardrone import at, navdata, read_back
+from quad_control.ardrone.config_socket import ConfigSocket
 from quad_control.ardrone.limits import Limits, changed
 from quad_control.ardrone.navdata import Navdata
 from quad_control.ardrone.protocol import CYCLE, Protocol, Status
@@ -36,6 +37,7 @@ class Link:
 
     `on_navdata(navdata, arrival)` gets each packet in order, with its `time.monotonic()`. It has a
     thread to itself, so that neither sending nor watching the drone waits for it.
+    `config_port` defaults to `at_port` + 3, which is 5559 on a real drone.
     """
 
     def __init__(
@@ -45,10 +47,15 @@ class Link:
         navdata_port: int = navdata.PORT,
         limits: Mapping[str, Value] | None = None,
         on_navdata: Callable[[Navdata, float], object] | None = None,
+        *,
+        config_port: int | None = None,
     ) -> None:
         address = drone_address(ip)
         if not (0 < at_port < 65536 and 0 < navdata_port < 65536):
             raise InputError(f"ports must be between 1 and 65535, not {at_port} and {navdata_port}")
+        if config_port is not None and not 0 < config_port < 65536:
+            raise InputError(f"the config port must be between 1 and 65535, not {config_port}")
+        self._config_socket = ConfigSocket((str(address), config_port or read_back.port_for(at_port)))
         self._protocol = Protocol(changed(Limits(), limits or {}))
         self._at_address, self._navdata_address = (str(address), at_port), (str(address), navdata_port)
         # Not connected sockets: those cannot be made before the Wi-Fi is up, and keep a stale source address.
@@ -99,7 +106,7 @@ class Link:
             return self._protocol.flat_trim(now)
 
     def set_limits(self, limits: Mapping[str, Value]) -> None:
-        """Changes the named limits. The link is not `configured` until the drone acknowledges them."""
+        """Changes the named limits. The link is not `configured` until they are written and checked."""
         changes = {str(name): str(value) for name, value in limits.items()}
         with self._lock:
             self._protocol.writer.change(changed(self._protocol.writer.limits, changes))
@@ -120,6 +127,7 @@ class Link:
                 thread.join(timeout=1.0)
         self._at_socket.close()
         self._navdata_socket.close()
+        self._config_socket.close()
 
     def __enter__(self) -> Self:
         return self
@@ -153,6 +161,7 @@ class Link:
         while not self._closing.is_set():
             with self._lock:
                 wake = self._protocol.wake_up_due(time.monotonic())
+                self._config_socket.serve(self._protocol.writer.read_back)
             try:
                 if wake:
                     self._navdata_socket.sendto(navdata.WAKE_UP, self._navdata_address)

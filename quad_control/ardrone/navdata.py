@@ -6,6 +6,7 @@ The drone's axes are forward, right, down. This file alone knows that: its value
 import math
 import struct
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from quad_control.core.scalar import GRAVITY
@@ -38,6 +39,8 @@ FAULTS = {
     WATCHDOG: "commands reach the drone late",
     EMERGENCY: "emergency: the motors are off",
 }
+
+UNFIT_TO_FLY = MOTOR_FAULT | LAND_NOW | SONAR_DEAF | CUT_OUT  # real drones in good order show none of these
 
 # The control states on which all drones agree. Those above them are transitions, numbered in two ways.
 LANDED, MOVING, HOVERING = 2, 3, 4
@@ -177,7 +180,7 @@ def decode(packet: bytes) -> Navdata | None:
         if size < _OPTION.size or offset + size > end:
             return None
         if tag == CHECKSUM:
-            intact = _WORD.unpack_from(packet, offset + 4)[0] == sum(packet[:offset])
+            intact = _WORD.unpack_from(packet, offset + 4)[0] == _checksum(packet[:offset])
             return Navdata(state, sequence, **fields) if intact else None
         codec = _CODECS.get(tag)
         if codec and size >= codec.layout.size:
@@ -188,17 +191,32 @@ def decode(packet: bytes) -> Navdata | None:
 
 def encode(navdata: Navdata, tags: Iterable[int]) -> bytes:
     """A packet with these options at their real sizes, zero-filled where `navdata` has no value."""
-    packet = bytearray(_HEADER.pack(MAGIC, navdata.state, navdata.sequence, 0))
+    blank, known = _blank_packet(tuple(tags))
+    packet = bytearray(blank)
+    _HEADER.pack_into(packet, 0, MAGIC, navdata.state, navdata.sequence, 0)
+    for offset, tag, codec in known:
+        if (value := getattr(navdata, codec.field)) is not None:
+            codec.layout.pack_into(packet, offset, *codec.write(value))
+            _OPTION.pack_into(packet, offset, tag, OPTION_SIZES[tag])  # the layout's padding has erased it
+    return bytes(packet) + _OPTION.pack(CHECKSUM, 8) + _WORD.pack(_checksum(packet))
+
+
+@lru_cache(maxsize=8)
+def _blank_packet(tags: tuple[int, ...]) -> tuple[bytes, list[tuple[int, int, _Codec]]]:
+    """Empty options, and the offset, tag and codec of those that we can fill."""
+    packet, known = bytes(_HEADER.size), []
     for tag in tags:
-        option = bytearray(OPTION_SIZES[tag])
-        codec = _CODECS.get(tag)
-        if codec and (value := getattr(navdata, codec.field)) is not None:
-            codec.layout.pack_into(option, 0, *codec.write(value))
-        _OPTION.pack_into(option, 0, tag, len(option))
-        packet += option
-    return bytes(packet) + _OPTION.pack(CHECKSUM, 8) + _WORD.pack(sum(packet))
+        if tag in _CODECS:
+            known.append((len(packet), tag, _CODECS[tag]))
+        packet += _OPTION.pack(tag, OPTION_SIZES[tag]).ljust(OPTION_SIZES[tag], b"\0")
+    return packet, known
 
 
+def _checksum(data: bytes | bytearray) -> int:
+    return sum(data.translate(None, b"\0"))  # most bytes are zero, and dropping them is faster than adding
+
+
+@lru_cache(maxsize=64)
 def faults(state: int) -> tuple[str, ...]:
     return tuple(words for bit, words in FAULTS.items() if state & bit)
 

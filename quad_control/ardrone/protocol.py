@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 from quad_control.ardrone import at
+from quad_control.ardrone.flat_trim import FlatTrim
 from quad_control.ardrone.intent import Intent, Phase
 from quad_control.ardrone.limits import Limits, LimitWriter
 from quad_control.ardrone.navdata import (
@@ -11,6 +12,7 @@ from quad_control.ardrone.navdata import (
     BOOTSTRAP,
     CONFIG_ACK,
     FLY_ECHO,
+    UNFIT_TO_FLY,
     WATCHDOG,
     Navdata,
     faults,
@@ -23,13 +25,13 @@ COMMAND_LIFE = 0.25  # s
 LOST = 1.0  # s without navdata, after which the connection starts afresh
 WAKE_EVERY = 0.2  # s
 UNHEARD = 1.5  # s of signs that the drone ignores us, after which the count restarts
-FLAT_TRIMS = 5  # it has no ACK, so it is repeated
 IGNORED_TAKEOFF = "the drone did not take off when told to"
+INTERRUPTED_TAKEOFF = "navdata stopped before it had answered, so the request was not repeated"
 
 
 class Status(NamedTuple):
     connected: bool
-    configured: bool  # every limit is acknowledged, and flight data arrives
+    configured: bool  # the drone has our limits, as far as can be told, and flight data arrives
     problem: str | None  # why not connected or not configured
     phase: Phase  # as last seen
     battery: int | None  # percent
@@ -56,7 +58,7 @@ class Protocol:
         self._demo_at = self._woken_at = self._commanded_at = -math.inf
         self._heard_at = 0.0
         self._sticks: Vec4 | None = None
-        self._trims = 0
+        self._trim = FlatTrim()
         self._number = 1
 
     def receive(self, now: float, navdata: Navdata) -> bool:
@@ -67,13 +69,16 @@ class Protocol:
         rebooted = navdata.state & ~self._latest.state & BOOTSTRAP
         if silence > STALE or rebooted:
             self._lose_sight(now)
+        if rebooted:
+            self._trim = FlatTrim()
         if silence > LOST or rebooted:
-            self.writer.restart()
+            self.writer.restart(bootstrap=bool(navdata.state & BOOTSTRAP))
             self._heard_at, self._demo_at = now, -math.inf
         self._latest = navdata
         if navdata.demo:
             self._battery, self._demo_at = navdata.demo.battery, now
         self._intent.see(now, navdata)
+        self._trim.see(now, navdata)
         if self._intent.phase is not Phase.FLYING:
             self._sticks = None
         return True
@@ -96,9 +101,8 @@ class Protocol:
             self._lose_sight(now)
         if state & WATCHDOG or not fresh:
             commands.append(at.CLEAR_WATCHDOG)
-        if self._trims and self._intent.phase is Phase.LANDED:
-            commands.append(at.FLAT_TRIM)
-        self._trims = max(self._trims - 1, 0)
+        if self._intent.phase is Phase.LANDED:
+            commands += self._trim.commands(now)
         commands += [*self._intent.ref(), at.pcmd(self._live_sticks(now))]
         if fresh:
             commands += self.writer.step(now, bool(state & CONFIG_ACK))
@@ -111,6 +115,7 @@ class Protocol:
         return self._numbered([at.pcmd(self._sticks)])
 
     def takeoff(self, now: float) -> str | None:
+        """Call it until it returns None: the first take-off waits for a flat trim."""
         phase = self._intent.phase
         if self._fresh(now) and phase in (Phase.TAKING_OFF, Phase.FLYING):
             return None
@@ -122,8 +127,11 @@ class Protocol:
             return "the drone is still landing"
         if self._latest.state & BATTERY_LOW:
             return "the battery is too low"
+        if unfit := faults(self._latest.state & UNFIT_TO_FLY):
+            return f"the drone reports a fault: {'; '.join(unfit)}"
+        if wait := self._trim.before_takeoff(now):
+            return wait
         self._intent.take_off(now)
-        self._trims = 0
         return None
 
     def land(self) -> None:
@@ -151,12 +159,11 @@ class Protocol:
             return refusal
         if self._intent.phase is not Phase.LANDED:
             return f"a flat trim needs a landed drone, and its phase is {self._intent.phase}"
-        self._trims = FLAT_TRIMS
+        self._trim.start()
         return None
 
     def status(self, now: float) -> Status:
         problem = self._problem(now)
-        ignored = (IGNORED_TAKEOFF,) if self._intent.ignored_takeoff else ()
         return Status(
             self._age(now) <= LOST,
             problem is None,
@@ -165,18 +172,26 @@ class Protocol:
             self._battery,
             self._age(now),
             *self._reception.rate_and_loss(now),
-            faults(self._latest.state) + ignored,
+            faults(self._latest.state) + self._takeoff_faults(),
             self._reception.warning(now),
             self._live_sticks(now),
             self.writer.limits,
             self._latest.state,
+            tuple(filter(None, (self.writer.note, self._trim.advice))),
+        )
+
+    def _takeoff_faults(self) -> tuple[str, ...]:
+        if not self._intent.ignored_takeoff:
+            return ()
+        return (
+            (IGNORED_TAKEOFF, INTERRUPTED_TAKEOFF) if self._intent.takeoff_interrupted else (IGNORED_TAKEOFF,)
         )
 
     def _problem(self, now: float) -> str | None:
         if self._age(now) > LOST:
             return "no navdata: check the address, and that this computer is on the drone's Wi-Fi"
-        if key := self.writer.pending:
-            return f"the drone has not acknowledged {key}"
+        if problem := self.writer.problem:
+            return problem
         if self._reception.last_at - self._demo_at > STALE:
             return "navdata carries no flight data"
         return None
@@ -192,7 +207,8 @@ class Protocol:
 
     def _lose_sight(self, now: float) -> None:
         self._intent.lose_sight(now)
-        self._sticks, self._trims = None, 0
+        self._trim.lose_sight()
+        self._sticks = None
 
     def _live_sticks(self, now: float) -> Vec4 | None:
         # One cycle early, so that hover is on the wire by COMMAND_LIFE.

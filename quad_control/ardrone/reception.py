@@ -17,6 +17,7 @@ class Reception:
         self.last_at = -math.inf
         self._sequence = 0
         self._recent: deque[tuple[float, int]] = deque()  # arrival, and packets missed just before it
+        self._missed = 0  # in all of `_recent`
         self._gap = (-math.inf, 0.0)  # when the last long gap ended, and its length
 
     def accept(self, now: float, navdata: Navdata) -> bool:
@@ -27,15 +28,21 @@ class Reception:
             return False
         if LONG_GAP < silence < math.inf and not navdata.state & BOOTSTRAP:
             self._gap = (now, silence)
-        self._recent.append((now, max(ahead - 1, 0) if silence < WINDOW else 0))
-        while self._recent[0][0] < now - WINDOW:
-            self._recent.popleft()
+        missed = max(ahead - 1, 0) if silence < WINDOW else 0
+        self._recent.append((now, missed))
+        self._missed += missed
+        self._forget(now)
         self.last_at, self._sequence = now, navdata.sequence
         return True
 
     def rate_and_loss(self, now: float) -> tuple[float, float]:
-        missed = [count for arrival, count in self._recent if arrival >= now - WINDOW]
-        return len(missed) / WINDOW, sum(missed) / (sum(missed) + len(missed)) if missed else 1.0
+        self._forget(now)
+        arrived = len(self._recent)
+        return arrived / WINDOW, self._missed / (self._missed + arrived) if arrived else 1.0
+
+    def _forget(self, now: float) -> None:
+        while self._recent and self._recent[0][0] < now - WINDOW:
+            self._missed -= self._recent.popleft()[1]
 
     def warning(self, now: float) -> str | None:
         ended, length = self._gap

@@ -1,6 +1,7 @@
 """`quad emulate`: a simulated AR.Drone on loopback, for our bridge or for any other client."""
 
 import signal
+import sys
 import time
 from argparse import ArgumentParser, Namespace
 
@@ -9,7 +10,7 @@ from quad_control.core.errors import InputError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    add_ports(parser, "its UDP ports; 0 takes a free one")
+    add_ports(parser, "its UDP ports; 0 takes a free one. Settings are read back on TCP port AT + 3")
     parser.add_argument(
         "--vehicle", default="ardrone2", metavar="NAME|FILE", help="the vehicle that it flies"
     )
@@ -33,6 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from quad_control.ardrone.emulator import Emulator
+    from quad_control.ardrone.read_back import port_for
     from quad_control.core.timing import SECOND
     from quad_control.stack.choices import choose
     from quad_control.wind.source import Weather, WindSource
@@ -59,6 +61,11 @@ def run(arguments: Namespace) -> int:
             f"AR.Drone on 127.0.0.1: AT port {emulator.at_port}, navdata port {emulator.navdata_port}",
             flush=True,
         )
+        if emulator.config_port is None:
+            print(
+                f"TCP port {port_for(emulator.at_port)} is not free, so its settings cannot be read back",
+                file=sys.stderr,
+            )
         try:
             while arguments.duration is None or emulator.time < arguments.duration:
                 emulator.air = weather.draw(wind, round(emulator.time * SECOND))[0]

@@ -36,8 +36,10 @@ def bridge(limits=None, mocap=None, **settings):
 
 
 def connected(limits=None, mocap=None, **settings):
+    """Trimmed by the user, so that the first request for a take-off is obeyed."""
     loop = bridge(limits, mocap, **settings)
-    loop.run_until(lambda status: status.configured)
+    loop.run_until(lambda status: status.configured and loop.protocol.flat_trim(loop.now) is None)
+    loop.run(0.7)
     return loop
 
 

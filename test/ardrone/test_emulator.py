@@ -1,4 +1,5 @@
 import math
+from types import SimpleNamespace
 
 import pytest
 from ardrone.rig import (
@@ -6,6 +7,7 @@ from ardrone.rig import (
     LOOPBACK,
     QUICK,
     bridge,
+    change,
     connected,
     emulator,
     height,
@@ -18,7 +20,7 @@ from pyardrone import at as their_at
 
 from quad_control.ardrone import navdata
 from quad_control.ardrone.closed_loop import ClosedLoop
-from quad_control.ardrone.emulator import Emulator
+from quad_control.ardrone.emulator import Emulator, server
 from quad_control.ardrone.emulator.drone import Drone
 from quad_control.core.errors import InputError
 from quad_control.core.euler import tilt_of
@@ -48,6 +50,28 @@ def test_pyardrone_takes_off_moves_on_all_four_axes_and_lands():
         finally:
             client.close()
         assert drone.body.position[2] < 0.01 and not drone.crashed
+
+
+@pytest.mark.parametrize(("fault", "bit"), [("sonar_fault", 1), ("sonar_silent", 0)])
+def test_a_failed_sonar_reads_zero(fault, bit):
+    loop = hovering()
+    change(loop, **{fault: True})
+    packet = listen(loop.drone, 0.02)[-1]
+    assert (packet.demo.altitude, packet.state >> 21 & 1, height(loop) > 0.7) == (0, bit, True)
+
+
+def test_a_starved_emulator_counts_the_time_that_it_drops(monkeypatch):
+    drone, clock = Emulator(at_port=0, navdata_port=0), [0.0]
+
+    def sleep(seconds):
+        clock[0] += seconds + (1.0 if round(drone.time * 200) == 10 else 0.0)
+        if drone.time > 1:
+            drone.close()
+
+    monkeypatch.setattr(server, "time", SimpleNamespace(monotonic=lambda: clock[0], sleep=sleep))
+    drone.run()
+    assert drone.dropped == pytest.approx(0.8, abs=0.01)
+    assert drone.time + drone.dropped == pytest.approx(clock[0])
 
 
 def test_a_busy_port_is_refused_in_words():

@@ -148,12 +148,12 @@ def test_unknown_tags_and_changed_sizes_do_not_hide_the_flight_data():
 def test_packets_without_flight_data_are_not_readiness():
     """afq984/pyardrone#12, eschnou/ardrone-autonomy#6."""
     protocol = Protocol(Limits())
-    for tick in range(100):  # every key is acknowledged, but no demo option comes
+    for tick in range(200):  # every key is acknowledged, but no demo option comes
         packet = decode(sealed(64 * (tick % 2), tick + 1))
         protocol.receive(tick / 40, packet)
         protocol.cycle(tick / 40)
         assert Estimator().update(packet, tick / 40) is None
-    assert "no flight data" in protocol.takeoff(2.5)
+    assert "no flight data" in protocol.takeoff(5.0)
     assert connected(loss=0.4).status().battery == 100
 
 

@@ -18,10 +18,12 @@ from ardrone.rig import (
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from quad_control.ardrone import navdata
 from quad_control.ardrone.closed_loop import ClosedLoop
 from quad_control.ardrone.emulator.flight import Stage
 from quad_control.ardrone.limits import Limits, changed
 from quad_control.core.errors import InputError
+from quad_control.core.vectors import ZERO
 
 DEMO = {"navdata_demo": True}
 HOVER = (0, 0, 0, 0, 0)
@@ -126,8 +128,37 @@ def test_a_take_off_that_a_blackout_swallowed_does_not_happen_later():
     loop = connected()
     assert loop.protocol.takeoff(loop.now) is None
     black_out(loop, 0.6)
-    loop.run(2)
+    start = loop.now
+    loop.run(3)
     assert loop.status().phase == "landed" and height(loop) == 0
+    assert (TAKE_OFF,) not in loop.drone.sent("REF", start)
+
+
+@pytest.mark.parametrize("stall", [0.35, 1.2, 4.0])
+@pytest.mark.parametrize("after", [0.0, 0.5, 2.9])
+def test_an_ignored_take_off_is_reported_although_navdata_stalls(monkeypatch, after, stall):
+    loop = connected()
+    monkeypatch.setattr(loop.drone.firmware.flight, "ref", lambda *_: None)
+    assert loop.protocol.takeoff(loop.now) is None
+    loop.run(after)
+    black_out(loop, stall)
+    reach(loop, "landed")
+    assert "the drone did not take off when told to" in loop.status().faults
+    assert any("navdata stopped" in fault for fault in loop.status().faults)
+
+
+def test_a_take_off_that_was_heard_goes_on_when_old_navdata_follows_a_stall():
+    """A stalled computer then reads the packets from before the drone began."""
+    loop, backlog = connected(), []
+    receive, loop.protocol.receive = loop.protocol.receive, lambda _, packet: backlog.append(packet)
+    loop.run(0.01)
+    assert loop.protocol.takeoff(loop.now) is None
+    loop.run(0.4)
+    loop.protocol.receive = receive
+    for packet in backlog:
+        receive(loop.now, packet)
+    loop.run(3)
+    assert loop.status().phase == "flying" and height(loop) > 0.7
 
 
 def test_a_take_off_that_the_drone_ignores_is_withdrawn_and_reported():
@@ -148,6 +179,37 @@ def test_take_off_is_refused_in_words():
     assert "landing" in loop.protocol.takeoff(loop.now)
     loop.protocol.cut_motors(loop.now)
     assert "emergency" in loop.protocol.takeoff(loop.now)
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"), [("motor_fault", "motor"), ("sonar_fault", "sonar"), ("land_now", "software")]
+)
+def test_a_fault_bit_refuses_take_off_for_as_long_as_it_is_set(fault, words):
+    loop = connected(**{fault: True})
+    assert words in loop.protocol.takeoff(loop.now)
+    loop.run(0.5)
+    assert (TAKE_OFF,) not in loop.drone.sent("REF")
+    change(loop, **{fault: False})
+    loop.take_off()
+
+
+@pytest.mark.parametrize(
+    ("capture", "words"),
+    [
+        ("node_2012_full", None),
+        ("node_2014_full_fw248", None),
+        ("uavpilot_demo_flying", None),
+        ("arbdrone_v1_full", None),
+        ("arbdrone_bootstrap", "cut out"),
+    ],
+)
+def test_of_the_real_state_words_only_that_of_a_crashed_drone_refuses_take_off(data, capture, words):
+    state = navdata.decode((data / f"ardrone/{capture}.bin").read_bytes()).state
+    state &= ~(navdata.EMERGENCY | navdata.BOOTSTRAP)  # which refuse for reasons of their own
+    loop = connected()
+    loop.protocol.receive(loop.now, navdata.Navdata(state, 10**6, navdata.Demo(2, 50, ZERO, 0.0, ZERO)))
+    refusal = loop.protocol.takeoff(loop.now)
+    assert words in refusal if words else refusal is None
 
 
 def test_a_clear_never_presses_the_button_of_a_flying_drone():
@@ -189,18 +251,6 @@ def test_on_a_bad_link_nothing_but_a_cut_stops_the_motors(script):
             loop.step()
             assert not (running and flight.stage is Stage.EMERGENCY)
             running = flight.motors_on
-
-
-def test_a_flat_trim_is_sent_on_the_ground_only():
-    loop = connected()
-    assert loop.protocol.flat_trim(loop.now) is None
-    loop.run(0.03)
-    assert loop.drone.sent("FTRIM")
-    start = loop.now
-    loop.take_off()
-    assert "landed" in loop.protocol.flat_trim(loop.now)
-    loop.run(0.2)
-    assert not loop.drone.sent("FTRIM", start)
 
 
 @pytest.mark.parametrize("seed", range(4))

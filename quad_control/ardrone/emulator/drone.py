@@ -27,7 +27,8 @@ class Drone:
         self._uplink: Channel[bytes | Address] = Channel(2 * seed)  # commands, and senders of wake-ups
         self._downlink: Channel[tuple[bytes, Address]] = Channel(2 * seed + 1)
         self._client: Address | None = None
-        self._fitted: tuple[Airframe, float] | None = None
+        self._fitted: tuple[Airframe, float, tuple[float, float]] | None = None
+        self._dark = False
         self._took_off = math.inf
 
     @property
@@ -51,9 +52,9 @@ class Drone:
     def tick(self) -> list[tuple[bytes, Address]]:
         """Advances by PERIOD. Returns the navdata packets that reach a client."""
         settings, firmware = self.settings, self.firmware
-        self._share_delay(self.airframe, settings.delay)
+        self._fit_airframe(self.airframe, settings.delay, firmware.instruments.tilt_error)
         into_blackout = self.time - self._took_off - settings.blackout_after
-        dark = settings.blackout or 0.0 <= into_blackout < settings.blackout_length
+        dark = self._dark = settings.blackout or 0.0 <= into_blackout < settings.blackout_length
         for arrival in self._uplink.arrivals(self.time):
             if dark:
                 continue
@@ -71,11 +72,24 @@ class Drone:
         arrivals = self._downlink.arrivals(self.time)
         return [] if dark else arrivals
 
-    def _share_delay(self, airframe: Airframe, delay: float) -> None:
-        """The airframe's `link_delay` includes the Wi-Fi, so the simulator applies only what is left."""
-        if self._fitted != (airframe, delay):
-            self._fitted = (airframe, delay)
-            rest = max(airframe.autopilot.link_delay - 2.0 * delay, 0.0)
+    def take_report(self) -> bytes:
+        """What it has sent on its config port since the last call. TCP loses nothing, even in a blackout."""
+        if self._dark:
+            return b""
+        report, self.firmware.report = self.firmware.report, b""
+        return report
+
+    def _fit_airframe(self, airframe: Airframe, delay: float, tilt_error: tuple[float, float]) -> None:
+        """The airframe's `link_delay` includes the Wi-Fi, so the simulator applies only what is left.
+
+        The autopilot holds the tilt that it measures, so an error in that makes the drone lean the other way.
+        """
+        if self._fitted != (airframe, delay, tilt_error):
+            self._fitted, autopilot = (airframe, delay, tilt_error), airframe.autopilot
             self.simulator.airframe = airframe._replace(
-                autopilot=airframe.autopilot._replace(link_delay=rest)
+                autopilot=autopilot._replace(
+                    link_delay=max(autopilot.link_delay - 2.0 * delay, 0.0),
+                    trim_x=autopilot.trim_x - tilt_error[1],
+                    trim_y=autopilot.trim_y + tilt_error[0],
+                )
             )

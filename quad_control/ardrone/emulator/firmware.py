@@ -1,14 +1,12 @@
 """The drone's side of the protocol, with no sockets and no clock: datagrams in, ticks, packets out."""
 
-import contextlib
-
 from quad_control.ardrone import at, navdata
+from quad_control.ardrone.emulator.configuration import ALL_OPTIONS, FACTORY, Configuration
 from quad_control.ardrone.emulator.flight import Flight
 from quad_control.ardrone.emulator.instruments import Instruments
 from quad_control.ardrone.emulator.settings import EmulatorSettings
-from quad_control.ardrone.limits import OPTIONS_KEY, Limits, changed, key_of
+from quad_control.ardrone.limits import Limits
 from quad_control.ardrone.navdata import BOOTSTRAP, CONFIG_ACK, DEMO_MODE, LINK_LOST, WATCHDOG
-from quad_control.core.errors import InputError
 from quad_control.core.timing import TICK
 from quad_control.core.vectors import ZERO4, Vec3
 from quad_control.sim.simulator import Simulator
@@ -18,9 +16,6 @@ PERIOD = TICK / 2  # full navdata comes at 200 Hz
 DEMO_RATE = 15.0  # Hz
 LINK_TIMEOUT = 2.0  # s
 HEALTHY = 0x0F800094  # vision, altitude control, camera, sensor board and threads, as in real packets
-ALL_OPTIONS = range(len(navdata.OPTION_SIZES))
-FACTORY = Limits()
-OUTDOORS = Limits(euler_angle_max=0.34907, control_vz_max=1000.0, control_yaw=3.49066)  # config_keys.h
 
 
 class Firmware:
@@ -28,16 +23,22 @@ class Firmware:
 
     def __init__(self, simulator: Simulator, settings: EmulatorSettings, limits: Limits = FACTORY) -> None:
         self.flight = Flight(simulator, settings.battery)
-        self._instruments = Instruments(simulator.seed)
-        self._apply(limits)
+        self.instruments = Instruments(simulator.seed, settings)
+        self.report = b""  # of the settings: asked for, and not yet sent
+        self._configuration = Configuration(settings, limits)
+        self._ids: tuple[int | str, ...] = ()  # they hold for the next setting only
+        self._apply_limits()
         self._clock_start = settings.clock_start
         self._ticks = self._sequence = 0
         self._number = -1
-        self._bits = HEALTHY | BOOTSTRAP | CONFIG_ACK  # real drones come with an old ACK
-        self._options = [navdata.DEMO, navdata.DETECTION]
+        self._bits = HEALTHY | CONFIG_ACK  # real drones come with an old ACK
         self._silence = self._since_command = 0.0  # s; a wake-up breaks the first only
         self._streaming = False
         self._reading = navdata.Navdata(0, 0)
+
+    @property
+    def limits(self) -> Limits:
+        return self._configuration.limits
 
     def wake_up(self) -> None:
         if not self._streaming:
@@ -59,32 +60,24 @@ class Firmware:
                 self.flight.sticks, self.flight.hold = at.sticks_of(command)
             case ("CONFIG", (str(key), str(value))) if not settings.ignore_config:
                 self._bits |= CONFIG_ACK  # whether or not the value takes effect
-                with contextlib.suppress(InputError, ValueError):
-                    self._configure(key, value)
+                if not settings.keep_config:
+                    self._configuration.write(key, value, self._ids)
+                    self._apply_limits()
+                self._ids = ()
+            case ("CONFIG_IDS", ids):
+                self._ids = ids
+            case ("CTRL", (4, *_)) if settings.read_back:
+                self._bits |= CONFIG_ACK
+                self.report = self._configuration.report()
             case ("CTRL", (5, *_)):
                 self._bits &= ~CONFIG_ACK
             case ("COMWDG", _):
                 self._bits &= ~WATCHDOG
+            case ("FTRIM", _):
+                self.instruments.flat_trim(self.flight.simulator.body, settings)
 
-    def _configure(self, key: str, value: str) -> None:
-        name = key.rpartition(":")[2]
-        if key == OPTIONS_KEY:
-            self._options = [tag for tag in ALL_OPTIONS if int(value) >> tag & 1]
-        elif key == key_of(name):
-            limits = changed(self.limits, {name: value})
-            if name == "navdata_demo":
-                self._bits &= ~BOOTSTRAP
-            elif name == "outdoor":
-                stored = OUTDOORS if limits.outdoor else FACTORY
-                limits = limits._replace(
-                    euler_angle_max=stored.euler_angle_max,
-                    control_vz_max=stored.control_vz_max,
-                    control_yaw=stored.control_yaw,
-                )
-            self._apply(limits)
-
-    def _apply(self, limits: Limits) -> None:
-        self.limits = limits
+    def _apply_limits(self) -> None:
+        limits = self.limits
         sticks = Sticks(limits.euler_angle_max, limits.control_vz_max / 1000.0, limits.control_yaw)
         self.flight.simulator.sticks = sticks
 
@@ -93,16 +86,19 @@ class Firmware:
         self._watch(settings)
         if self._ticks % 2 == 0:
             self.flight.step(settings, self.limits, air)
-            self._reading = self._instruments.read(self.flight, settings, air)
+            self._reading = self.instruments.read(self.flight, settings, air)
         self._ticks += 1
-        uptime, bootstrap = self._ticks * PERIOD, self._bits & BOOTSTRAP
+        uptime, bootstrap = self._ticks * PERIOD, self._configuration.bootstrap
         demo = self.limits.navdata_demo and not bootstrap
         if not self._streaming or ((demo or bootstrap) and uptime % (1.0 / DEMO_RATE) >= PERIOD):
             return None
         self._sequence += 1
         state = self._bits | self._reading.state | self.flight.state_bits() | DEMO_MODE * demo
+        state |= BOOTSTRAP * bootstrap
         packet = self._reading._replace(state=state, sequence=self._sequence, time=self._clock_start + uptime)
-        return navdata.encode(packet, () if bootstrap else self._options if demo else ALL_OPTIONS)
+        return navdata.encode(
+            packet, () if bootstrap else self._configuration.options if demo else ALL_OPTIONS
+        )
 
     def _watch(self, settings: EmulatorSettings) -> None:
         self._silence += PERIOD

@@ -11,9 +11,11 @@ from quad_control.core.euler import euler_angles, tilt_of
 from quad_control.core.scalar import GRAVITY, TAU, blend, wrap
 from quad_control.core.timing import TICK, ticks
 from quad_control.core.vectors import ZERO, Vec3, add, lerp, scale, sub, turn_flat, unrotate
+from quad_control.vehicle.body import Body
 
 SONAR_LAG = 0.08  # s
 SEES_FLOOR = 0.27  # m
+ON_GROUND = 0.005  # m
 SONAR_ON_FLOOR = 0.24  # m
 ACCELEROMETER_READING = 0.93
 ACCELEROMETER_NOISE, ALTITUDE_NOISE = 0.1, 0.002  # m/s², m
@@ -23,12 +25,23 @@ LEAN_FORGOTTEN = 0.3  # 1/s
 HOVER_PWM = 170
 
 
+def _slope(body: Body, settings: EmulatorSettings) -> float:
+    """The simulator's ground is flat, so only the sensors know of the slope."""
+    return math.radians(settings.slope) if body.position[2] < ON_GROUND else 0.0
+
+
 class Instruments:
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, settings: EmulatorSettings) -> None:
+        self.tilt_error = (0.0, math.radians(settings.tilt_error))  # reported minus true roll and pitch
         self._noise = random.Random(seed).gauss
         self._heights = deque([0.0], ticks(SONAR_LAG) + 1)
         self._velocity = self._lean = ZERO
         self._compass_time: float | None = None  # since the yaw jumped
+
+    def flat_trim(self, body: Body, settings: EmulatorSettings) -> None:
+        """However it stands or flies now, that is level from here on."""
+        roll, pitch, _ = euler_angles(body.attitude, tilt_of(body.attitude))
+        self.tilt_error = (-roll, -pitch - _slope(body, settings))
 
     def read(self, flight: Flight, settings: EmulatorSettings, air: Vec3) -> Navdata:
         """Once per tick. The sequence, the clock and all state bits but the faults are left to the caller."""
@@ -47,6 +60,8 @@ class Instruments:
         )
         forward, left = turn_flat(self._lean[0], self._lean[1], -sin, cos)
         yaw = wrap(yaw + self._yaw_error(settings, true.position[2]))
+        slope = _slope(true, settings)
+        roll, pitch = roll + self.tilt_error[0], pitch + slope + self.tilt_error[1]
         angles = (roll + math.atan(left), pitch - math.atan(forward), yaw)
 
         if altitude or (self._compass_time is not None and height > 0.05):
@@ -59,6 +74,9 @@ class Instruments:
         self._velocity = true.velocity
         shake = ACCELEROMETER_NOISE if flight.motors_on else 0.1 * ACCELEROMETER_NOISE
         force = scale(unrotate(true.attitude, force), ACCELEROMETER_READING)
+        if slope:
+            along, normal = turn_flat(force[0], force[2], math.sin(slope), math.cos(slope))
+            force = (along, force[1], normal)
         force = add(force, (noise(0.0, shake), noise(0.0, shake), noise(0.0, shake)))
         rates = add(sensed.rates, (0.0, 0.0, math.radians(settings.gyro_bias)))
 

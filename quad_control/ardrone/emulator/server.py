@@ -1,4 +1,4 @@
-"""`Drone` on two loopback sockets, in real time."""
+"""`Drone` on loopback sockets, in real time."""
 
 import contextlib
 import socket
@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from typing import Self
 
-from quad_control.ardrone import at, navdata
+from quad_control.ardrone import at, navdata, read_back
 from quad_control.ardrone.emulator.drone import Address, Drone
 from quad_control.ardrone.emulator.firmware import PERIOD
 from quad_control.ardrone.emulator.settings import EmulatorSettings
@@ -16,11 +16,15 @@ from quad_control.vehicle.airframe import Airframe
 
 LOOPBACK = "127.0.0.1"
 CATCH_UP = 0.2  # s; after a longer stall of the machine, the rest of that time never happened
+PORT_TRIES = 20  # for a free AT port whose config port is free too
 BURST = 100  # datagrams read per tick, so that a flood cannot stop the clock
 
 
 class Emulator(Drone):
-    """Listens once built; port 0 takes a free one. `run` it, or `start` it in a thread, as `with` does."""
+    """Listens once built; port 0 takes a free one. `run` it, or `start` it in a thread, as `with` does.
+
+    `config_port` follows from the AT port. It is None, and there is no read-back, if that port is taken.
+    """
 
     def __init__(
         self,
@@ -32,11 +36,16 @@ class Emulator(Drone):
     ) -> None:
         super().__init__(settings, airframe, seed)
         with contextlib.ExitStack() as opened:
-            self._at_socket = opened.enter_context(_listen(at_port))
+            self._at_socket, self._config_socket = _listen_for_commands(at_port)
+            opened.enter_context(self._at_socket)
+            if self._config_socket:
+                opened.enter_context(self._config_socket)
             self._navdata_socket = opened.enter_context(_listen(navdata_port))
             self._sockets = opened.pop_all()
         self.at_port: int = self._at_socket.getsockname()[1]
         self.navdata_port: int = self._navdata_socket.getsockname()[1]
+        self.config_port = read_back.port_for(self.at_port) if self._config_socket else None
+        self._readers: list[socket.socket] = []  # connections to the config port
         self.dropped = 0.0  # s of wall time that were never simulated, because the machine was too busy
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self.run, name="emulator", daemon=True)
@@ -52,11 +61,24 @@ class Emulator(Drone):
             for packet, client in self.tick():
                 with contextlib.suppress(OSError):
                     self._navdata_socket.sendto(packet, client)
+            if report := self.take_report():
+                self._send_report(report)
             now = time.monotonic()
             dropped = max(now - CATCH_UP - (due + PERIOD), 0.0)
             due += PERIOD + dropped
             self.dropped += dropped
             time.sleep(max(due - now, 0.0))
+
+    def _send_report(self, report: bytes) -> None:
+        with contextlib.suppress(OSError):
+            while self._config_socket:
+                self._readers.append(self._config_socket.accept()[0])
+        for reader in list(self._readers):
+            try:
+                reader.send(report, socket.MSG_DONTWAIT | socket.MSG_NOSIGNAL)
+            except OSError:
+                self._readers.remove(reader)
+                reader.close()
 
     def start(self) -> Self:
         self._thread.start()
@@ -66,6 +88,8 @@ class Emulator(Drone):
         self._closing.set()
         if self._thread.is_alive():
             self._thread.join()
+        for reader in self._readers:
+            reader.close()
         self._sockets.close()
 
     def __enter__(self) -> Self:
@@ -73,6 +97,20 @@ class Emulator(Drone):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _listen_for_commands(at_port: int) -> tuple[socket.socket, socket.socket | None]:
+    """The AT socket, and the config socket if its port is free."""
+    for _ in range(1 if at_port else PORT_TRIES):
+        commands = _listen(at_port)
+        try:
+            config = socket.create_server((LOOPBACK, read_back.port_for(commands.getsockname()[1])))
+        except (OSError, OverflowError):
+            commands.close()
+        else:
+            config.setblocking(False)
+            return commands, config
+    return _listen(at_port), None
 
 
 def _listen(port: int) -> socket.socket:

@@ -14,6 +14,13 @@ class EmulatorSettings(NamedTuple):
     blackout_length: Annotated[float, Spec("Length of the timed blackout", "s", 0, 1e4)] = 0.0
     shifted_states: Annotated[bool, Spec("Take off as state 7 and land as 9, not as 6 and 8")] = True
     ignore_config: Annotated[bool, Spec("Neither apply nor acknowledge settings")] = False
+    other_session: Annotated[
+        bool, Spec("Another app has left its session open, with outdoor limits", fixed=True)
+    ] = False
+    keep_config: Annotated[
+        bool, Spec("Acknowledge settings, but keep another app's in any session", fixed=True)
+    ] = False
+    read_back: Annotated[bool, Spec("Report the settings when asked")] = True
     watchdog: Annotated[float, Spec("Silence that sets the watchdog bit", "s", 0.05, 2)] = 0.25
     command_hold: Annotated[float, Spec("Silence after which the drone hovers", "s", 0.05, 60)] = 0.5
     spin_up: Annotated[float, Spec("From take-off to leaving the ground", "s", 0, 10)] = 3.0
@@ -23,6 +30,10 @@ class EmulatorSettings(NamedTuple):
     sonar_silent: Annotated[bool, Spec("The altitude reads 0, and no bit says so")] = False
     motor_fault: Annotated[bool, Spec("The motors' fault bit is set")] = False
     land_now: Annotated[bool, Spec("The bit that asks for a landing is set")] = False
+    tilt_error: Annotated[float, Spec("Error of the pitch until a flat trim", "deg", -15, 15, fixed=True)] = (
+        0.0
+    )
+    slope: Annotated[float, Spec("Nose-down pitch of the drone on the ground", "deg", -30, 30)] = 0.0
     yaw_jump: Annotated[float, Spec("Step of the yaw in the first take-off", "deg", -180, 180)] = -143.5
     yaw_drift: Annotated[float, Spec("How far the yaw wanders, over 100 s", "deg", 0, 90)] = 7.0
     gyro_bias: Annotated[float, Spec("Error of the yaw rate", "deg/s", -5, 5)] = 0.02
