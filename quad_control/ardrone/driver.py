@@ -19,6 +19,7 @@ RESERVE = 5.0  # points of charge that a take-off needs above the level at which
 LEVEL = math.radians(10)
 POSE_PATIENCE = 2.0  # s of dead reckoning, once external_pose has gone
 HEIGHT_PATIENCE = 1.0  # s without a valid height
+SPEED_PATIENCE = 0.4  # s of one and the same speed; a camera that sees the floor has noise
 RESEND = 0.02  # s after which an unchanged order goes out again
 
 
@@ -37,7 +38,8 @@ class Driver:
         self._speed_loop = SpeedLoop(vehicle) if vehicle.cmd_vel.velocity_mode else None
         self._latest: tuple[Estimate, float] | None = None
         self._sent: tuple[Order, float] = (Order(Mode.OFF), 0.0)
-        self._height_seen = -math.inf
+        self._height_seen = self._speed_seen = -math.inf
+        self._speed = (0.0, 0.0)
 
     def receive(self, estimate: Estimate, arrival: float) -> None:
         """From any thread."""
@@ -58,6 +60,8 @@ class Driver:
         judged = link.phase is Phase.FLYING and now - arrival <= ODOM_LIFE
         if not (judged and estimate) or estimate.sees_floor or estimate.pose_in_use:
             self._height_seen = now
+        if estimate and (not judged or estimate.velocity[:2] != self._speed):
+            self._speed, self._speed_seen = estimate.velocity[:2], now
         if not self.supervisor.state.down:
             self._watch(link, land_battery, now)
         return Vitals(
@@ -86,6 +90,8 @@ class Driver:
             supervisor.distrust(
                 "height_lost", f"the drone has given no valid height for {HEIGHT_PATIENCE:g} s"
             )
+        if self._latest and now - self._speed_seen > SPEED_PATIENCE:
+            supervisor.distrust("odom_mismatch", "the drone's speed reading is frozen", blind=True)
 
     def apply(
         self,

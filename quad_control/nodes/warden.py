@@ -18,12 +18,11 @@ from quad_control.nodes.node import FAREWELL, Patience, StackNode, silence
 from quad_control.nodes.pilot import Pilot
 from quad_control.nodes.wiring import LATCHED
 from quad_control.safety.status import State, Status
-from quad_control.safety.supervisor import Supervisor, Vitals
+from quad_control.safety.supervisor import PREFLIGHT, Supervisor, Vitals
 from quad_control.trajectory.blocks import twist_of
 from quad_control.vehicle.autopilot import means_hover
 from quad_control.vehicle.orders import Mode, Order
 
-PREFLIGHT = 15.0  # s that a take-off waits for the pre-flight check to pass
 LAST_LANDING = 60.0  # s that an ending stack waits for the vehicle to come down
 
 

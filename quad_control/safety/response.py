@@ -29,8 +29,10 @@ WINDOW = 6.0  # times the sum of the delay and the lag
 LEAST_BEND = 0.05  # m/s RMS that the commands must cause, to stand out from the noise
 LEAST_ANSWER = 0.25  # share of that; published fits of the AR.Drone have down to half our gain
 
-# A working sensor has noise, and never repeats itself while the commands change.
-FROZEN_FOR, FROZEN_PUSH = 0.4, 0.05  # s, m/s²
+COLLAPSE, COLLAPSE_TIME = 0.25, 0.15  # m/s lost unexplained in so many seconds: no wind brakes that hard
+COLLAPSED_FOR = 6  # samples
+
+FROZEN_FOR, FROZEN_PUSH = 0.5, 0.5  # s of one and the same velocity, while the push changes by so many m/s²
 
 CLIMB_WINDOW, LEAST_CLIMB, LEAST_RISE = 2.5, 0.6, 0.1  # s; m commanded; the share of it that must show
 
@@ -62,7 +64,7 @@ class Response:
         frame, lags, self._sticks = vehicle.airframe, vehicle.airframe.autopilot, vehicle.cmd_vel
         delay = lags.link_delay + frame.sensor.delay
         self._mass, self._air_drag = frame.mass, frame.drag.linear / frame.mass
-        self._speed_lag = lags.speed_lag
+        self._speed_lag, self._noise = lags.speed_lag, frame.sensor.velocity_noise
         self._lags = (0.5 * delay, 0.5 * delay, lags.tilt_lag)  # two short lags stand for the delay
         self._window = max(WINDOW * (delay + lags.tilt_lag), 1.0)
         self._most = GRAVITY * math.tan(self._sticks.max_tilt)
@@ -75,7 +77,6 @@ class Response:
         self._drag = 1 / self._speed_lag if self._by_speed else self._air_drag
         self._samples: deque[Sample] = deque(maxlen=HISTORY)
         self._lagged: list[complex] = []
-        self._frozen_since: Sample | None = None
         self._lost_speed = 0.0
         self._reckoned: complex | None = None  # the velocity by the model alone, once odom has failed
 
@@ -107,7 +108,6 @@ class Response:
             share = max(blend(WIND_BANDWIDTH, dt), dt / (now - samples[0].time + 0.2))
             self.wind += share * ((velocity - last.velocity - gained) / dt - self.wind)
             self._count_lost_speed(push, dt)
-        self._frozen_since = (self._frozen_since or last) if velocity == last.velocity else None
         return True
 
     def _push(self, body: Body, order: Order) -> complex:
@@ -136,11 +136,11 @@ class Response:
 
     def mismatch(self) -> Mismatch | None:
         """Why the vehicle cannot be flown on, by the evidence so far."""
-        latest, frozen = self._samples[-1], self._frozen_since
-        if frozen and latest.time - frozen.time > FROZEN_FOR and abs(latest.push - frozen.push) > FROZEN_PUSH:
-            return Mismatch("odom_mismatch", "odom's speed is frozen, whatever the commands", True)
-        if self._mode is Mode.WRENCH:  # such a controller is fast enough to cancel a gust unseen
-            return None
+        latest = self._samples[-1]
+        if self._collapsed():
+            return Mismatch("odom_mismatch", "odom's speed fell to nothing, faster than it can brake", True)
+        if self._mode is Mode.WRENCH:  # such a controller can cancel a gust unseen, so bends prove nothing
+            return Mismatch("odom_mismatch", "odom's speed is frozen as it tilts") if self._frozen() else None
         if (share := self._answered_share()) < LEAST_ANSWER:
             words = f"odom shows {100 * share:.0f} % of the change in speed that the commands should cause"
             return Mismatch("odom_mismatch", words, True)
@@ -168,6 +168,23 @@ class Response:
             else []
         )
 
+    def _frozen(self) -> bool:
+        recent = self._last(FROZEN_FOR)
+        same = len({sample.velocity for sample in recent}) == 1
+        return same and abs(recent[-1].push - recent[0].push) > FROZEN_PUSH
+
+    def _collapsed(self) -> bool:
+        """The speed fell to nearly nothing at once, and has stayed there."""
+        if len(self._samples) < COLLAPSED_FOR + 2:
+            return False
+        before, _, *after = (self._samples[index] for index in range(-COLLAPSED_FOR - 2, 0))
+        unexplained = after[0].velocity - before.velocity - (after[0].expected - before.expected)
+        return (
+            abs(unexplained) > COLLAPSE + 4 * self._noise
+            and after[0].time - before.time < COLLAPSE_TIME
+            and max(abs(sample.velocity) for sample in after) < LEAST_ANSWER * abs(before.velocity)
+        )
+
     def _answered_share(self) -> float:
         recent = self._last(self._window)
         if len(recent) < 8:
@@ -177,12 +194,14 @@ class Response:
         times, speeds = columns[:, 0].real, columns[:, 1:]
         bends = speeds - np.outer(times, times @ speeds / (times @ times))
         measured, expected = np.sqrt(np.mean(np.abs(bends) ** 2, axis=0))
-        return float(measured / expected) if expected > LEAST_BEND else math.inf
+        return float(measured / expected) if expected > max(LEAST_BEND, 2 * self._noise) else math.inf
 
     def go_blind(self) -> None:
         """Stop believing odom's speed: work it out from the commands since it was last to be trusted."""
         samples = list(self._samples)
-        doubted = min(samples[-1].time - TRUSTED_BEFORE, (self._frozen_since or samples[-1]).time - 0.2)
+        if not samples:
+            return
+        doubted = samples[-1].time - TRUSTED_BEFORE
         trusted = max(sum(sample.time < doubted for sample in samples) - 1, 0)
         first, last = samples[0], samples[trusted]
         span = last.time - first.time
@@ -199,7 +218,7 @@ class Response:
     def blind_hover(self, body: Body) -> Order:
         """Brake by the model, and then lean only against the wind that was last known."""
         if self._reckoned is None or self._by_speed:
-            return Order(Mode.HOVER)
+            return Order(Mode.STICKS)  # level
         push = -(self.wind + BRAKING_GAIN * self._reckoned) * cmath.rect(1.0, -heading(body.attitude))
         share = push / max(abs(push), self._most)
         return Order(Mode.STICKS, (share.real, share.imag, 0.0, 0.0))

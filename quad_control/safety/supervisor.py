@@ -19,6 +19,7 @@ from quad_control.vehicle.orders import Mode, Order
 STICKS_LIFE, WRENCH_LIFE, PILOT_LIFE = 0.25, 0.1, 0.5  # how long a command holds
 FIRST_COMMAND = 1.0  # how long a controller may take to begin
 ODOM_LIFE, ODOM_PATIENCE = 0.25, 3.0  # without a state estimate: hover, and then land
+PREFLIGHT = 15.0  # how long a take-off waits for the pre-flight check to pass
 TAKEOFF_PATIENCE = 20.0
 WARN_EVERY = 10.0  # between repeats of a warning to the pilot
 LIFTED = 0.2  # m; a controller's take-off is over
@@ -117,12 +118,18 @@ class Supervisor:
             self.note(reason, detail)
             self._land_at = min(self._land_at, self._now + self.safety.land_after)
 
-    def distrust(self, reason: str, detail: str) -> None:
-        """As `fail`, for odom that is wrong. A pilot flies by eye, and so is only warned."""
+    def distrust(self, reason: str, detail: str, blind: bool = False) -> None:
+        """As `fail`, for odom that is wrong. A pilot flies by eye, and so is only warned.
+
+        `blind`: its horizontal speed is wrong, and the vehicle's own hover cannot be relied on.
+        """
         if self.state is State.TAKING_OFF:
             self.land(reason, detail)  # a take-off cannot be held
         elif self._sticks is None:
             self.fail(reason, detail)
+            if blind and not self.blind:
+                self.blind = True
+                self._response.go_blind()
         elif self.state is State.FLYING and self._now - self._warned_at.get(reason, -math.inf) > WARN_EVERY:
             self._warned_at[reason] = self._now
             self.notices.append(f"{detail}: the pilot has control, and should land")
@@ -221,16 +228,10 @@ class Supervisor:
         order = (vitals.applied or self.order) if watched else HOVER
         if not self._response.update(self._now, vitals.body, order) or self._simulated:
             return
-        if not (mismatch := self._response.mismatch()):
-            return
-        self.distrust(mismatch.reason, mismatch.detail)
-        if self._sticks is not None:
-            return
-        if mismatch.reason == "too_windy":
-            self.land()  # a hover might only be carried farther
-        elif mismatch.blind and not self.blind:
-            self.blind = True
-            self._response.go_blind()
+        if mismatch := self._response.mismatch():
+            self.distrust(mismatch.reason, mismatch.detail, mismatch.blind)
+            if mismatch.reason == "too_windy" and self._sticks is None:
+                self.land()  # a hover might only be carried farther
 
     def _stop(self, body: Body, velocity: Vec3) -> tuple[float, float]:
         """The radius, and the height above the ground, at which a hover would bring it to rest."""
@@ -259,6 +260,8 @@ class Supervisor:
             reach, height = self._stop(vitals.body, vitals.body.velocity)
             if reach > self.safety.fence_radius:
                 self.fail("fence", f"it was about to pass fence_radius, {self.safety.fence_radius:g} m")
+                if abs(self._response.wind) > self._brakes.deceleration and not self._simulated:
+                    self.land()
             elif height > self.safety.ceiling:
                 self.fail("ceiling", f"it was about to pass the ceiling, {self.safety.ceiling:g} m")
 

@@ -32,10 +32,11 @@ def starting_wrench(airframe: Airframe, body: Body) -> Vec4:
 
 
 class Simulator:
-    """`airframe` and `sticks` may be assigned between ticks."""
+    """`airframe`, `sticks` and `sees_ground` may be assigned between ticks."""
 
     def __init__(self, airframe: Airframe, sticks: Sticks, seed: int = 0, mover: Mover | None = None) -> None:
         self.airframe, self.sticks, self.seed = airframe, sticks, seed
+        self.sees_ground = True  # if not, its autopilot can only stay level where it would hold its place
         self._mover = mover or Integrator()
         self.reset(Body())
 
@@ -91,9 +92,10 @@ class Simulator:
                 -clip(height / (4 * self._airframe.autopilot.climb_lag), TOUCHDOWN_SINK, LANDING_SINK)
             )
         state = self._autopilot or autopilot_start(self.body, self.wrench)
-        wrench, self._autopilot = autopilot_step(
-            self._airframe, self.sticks, state, self.body, command, mode is not Mode.STICKS
-        )
+        hold = mode is not Mode.STICKS
+        if hold and not self.sees_ground:
+            hold, command = False, (0.0, 0.0, command[2], command[3])
+        wrench, self._autopilot = autopilot_step(self._airframe, self.sticks, state, self.body, command, hold)
         return wrench
 
     def _climbing(self, rate: float) -> Vec4:
