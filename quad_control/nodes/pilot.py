@@ -34,7 +34,7 @@ class Plant(Protocol):
 class Pilot:
     def __init__(self, plant: Plant) -> None:
         self._plant, node = plant, plant.node
-        self._gamepad = Gamepad(getattr(node.settings.safety, "gamepad", None))
+        self._gamepad = Gamepad(node.settings.safety.gamepad)
         wakes = not node.session.lockstep
         node.wiring.listen("teleop/cmd_vel", Twist, self._on_twist, wakes=wakes)
         node.wiring.listen("joy", Joy, self._on_joy, wakes=wakes)

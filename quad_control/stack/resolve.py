@@ -40,6 +40,7 @@ class Stack(NamedTuple):
 def resolve(task: str, options: Options, command_line: str = "", *, launched: bool = False) -> Stack:
     """Check everything, claim a place among the running stacks, and write the resolved parameters."""
     session, settings, notes = choose(task, options, launched=launched)
+    settings[session.host].own.safety.gamepad.indices()  # refuses an axis or a button with two jobs
     namespace = str(options.get("namespace") or "").strip("/")
     if len(namespace) > MAX_NAMESPACE or not re.fullmatch(
         r"([A-Za-z_]\w*(/[A-Za-z_]\w*)*)?", namespace, re.ASCII

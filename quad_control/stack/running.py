@@ -65,7 +65,7 @@ def run(stack: Stack, *, quiet: bool = False) -> dict[str, Any]:
                 )
             if told_to_end.is_set():
                 tell_all()
-            failed = _wait({name: started[name] for name in nodes}, stack.session.host)
+            failed = _wait({name: started[name] for name in nodes}, stack.session.host, bool(stack.drone))
             rescue = rescue_drone(stack, started[stack.session.host].returncode, HEAD_START)
         finally:
             tell_all()
@@ -100,12 +100,17 @@ def result_of(stack: Stack, failed: str, told_to_end: bool, rescue: direct.Answe
     return result
 
 
-def _wait(nodes: dict[str, subprocess.Popen[bytes]], host: str) -> str:
+def _wait(nodes: dict[str, subprocess.Popen[bytes]], host: str, is_bridge: bool) -> str:
     """Until the plant ends: while it lives, it deals with the others' deaths. Returns the first to fail."""
-    failed = ""
+    failed, needed_at = "", time.monotonic()
     while nodes[host].poll() is None:
         if not failed and (failed := next((name for name, node in nodes.items() if node.poll()), "")):
             nodes[host].send_signal(signal.SIGUSR1)
+        # Nodes leave without an error only when the plant has ended or fallen silent.
+        if any(node.poll() != 0 for name, node in nodes.items() if name != host):
+            needed_at = time.monotonic()
+        elif is_bridge and time.monotonic() - needed_at > GRACE:
+            nodes[host].kill()  # it hangs, and keeps others from landing its drone
         time.sleep(0.02)
     return failed or host * bool(nodes[host].returncode)
 

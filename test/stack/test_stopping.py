@@ -190,6 +190,7 @@ def test_land_with_an_address_goes_past_a_bridge_that_hangs(tmp_path, drone):
         stack.wait_for("following")
         stack.nodes["plant"].suspend()
         assert (stack.quad("land", *drone.address), drone.safely_down) == ("landed\n", True)
+        assert stack.finish()["outcome"] == "plant_lost"
 
 
 def test_reset_and_flattrim_with_no_stack(drone):
@@ -222,6 +223,12 @@ def test_reset_and_flattrim_through_a_stack_and_from_the_keyboard(tmp_path, dron
             until(lambda: terminal.type(b"F") or terminal.shows("no flat trim: "))
             termios.tcflow(terminal.device, termios.TCOOFF)
             assert remote.wait(lambda: remote.status.state == "landed", PATIENCE, lambda: terminal.type(b"R"))
+
+
+@pytest.mark.parametrize(("plant", "host"), [("builtin", "plant"), ("external", "mission")])
+def test_a_gamepad_map_with_a_clash_is_refused_before_flight(tmp_path, plant, host):
+    done = quad("fly", "--plant", plant, "--set", f"{host}.gamepad.land_button=0", "--out", tmp_path)
+    assert (done.returncode, "both button 0" in done.stderr, list(tmp_path.iterdir())) == (2, True, [])
 
 
 def test_a_best_effort_landing_is_obeyed_and_a_reset_acts_once(tmp_path):
