@@ -1,5 +1,6 @@
 """Curves one after another on the plant's clock, cut into the blocks of knots that go out on `reference`."""
 
+import copy
 import math
 from typing import NamedTuple
 
@@ -34,9 +35,24 @@ class Itinerary:
         self.end = start + max(math.ceil((curve.duration + rest) * SECOND / KNOT_NS - 1e-6), 1) * KNOT_NS
         self._legs.append(Leg(start, self.end, curve, phase))
 
+    def copy(self) -> "Itinerary":
+        twin = copy.copy(self)
+        twin._legs = list(self._legs)
+        return twin
+
+    def next_knot(self, earliest: int) -> int:
+        return self._origin - (self._origin - earliest) // KNOT_NS * KNOT_NS
+
+    def followed_between(self, start: int, end: int) -> Curve | None:
+        """The reference up to the knot at `end`, if it is all in the phase `following`."""
+        stamps = range(self.next_knot(start), end + 1, KNOT_NS)
+        if len(stamps) < 2 or any(self.leg_at(stamp).phase != "following" for stamp in stamps):
+            return None
+        return Curve(np.arange(len(stamps)) * KNOT_NS / SECOND, np.array([*map(self.knot, stamps)]))
+
     def cut(self, earliest: int) -> Knot:
         """Drop what comes after the first knot from `earliest` on, and return that knot."""
-        stamp = self._origin - (self._origin - earliest) // KNOT_NS * KNOT_NS
+        stamp = self.next_knot(earliest)
         knot = self.knot(stamp)
         self._legs = [leg._replace(end=min(leg.end, stamp)) for leg in self._legs if leg.start < stamp]
         self.end, self._unsent = stamp, min(self._unsent, stamp)
@@ -48,6 +64,11 @@ class Itinerary:
     def knot(self, stamp: int) -> Knot:
         leg = self.leg_at(stamp)
         return leg.curve.knot((stamp - leg.start) / SECOND)
+
+    def leg_from(self, stamp: int) -> Curve:
+        """What is left at `stamp` of the leg that is flown then."""
+        leg = self.leg_at(stamp)
+        return leg.curve.after((stamp - leg.start) / SECOND)
 
     def due(self, now: int) -> tuple[list[int], list[Knot]]:
         """The next block, if it is time for one."""
@@ -66,6 +87,4 @@ def resumed(curve: Curve, time: float) -> Curve:
     s = np.linspace(0.0, 1.0, 31)
     along = time + ease * (s**3 - 0.5 * s**4)
     eased = Curve(s * ease, travelled(curve.sample(along), s * s * (3 - 2 * s), 6 * s * (1 - s) / ease))
-    later = curve.times[curve.times > along[-1] + 1e-3]
-    times = np.append(along[-1], later)
-    return joined([eased, Curve(times - times[0], curve.sample(times))]) if len(later) else eased
+    return joined([eased, curve.after(along[-1])])

@@ -1,20 +1,26 @@
 """The mission: it answers each of the plant's statuses with a reference, a request and the outcome so far."""
 
 import math
+from collections import deque
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Annotated, NamedTuple
+
+import numpy as np
 
 from quad_control.core.errors import InputError
 from quad_control.core.parameters import INLINE, Spec
 from quad_control.core.timing import SECOND, STATUS_NS
 from quad_control.core.vectors import Vec4
+from quad_control.mission.course import Change, Course, Situation, plan_change
 from quad_control.mission.itinerary import BLOCK, HORIZON, Itinerary, resumed
-from quad_control.safety.fence import Brakes, fenced_limits
+from quad_control.safety.fence import Brakes
 from quad_control.safety.status import State, Status
 from quad_control.trajectory.curve import Curve, hold
 from quad_control.trajectory.envelope import SHARE
+from quad_control.trajectory.joining import SAG
 from quad_control.trajectory.knots import Knot
-from quad_control.trajectory.limits import MAX_COORDINATE, MAX_DURATION, Limits
+from quad_control.trajectory.limits import MAX_DURATION, Limits
 from quad_control.trajectory.moves import move, stop
 from quad_control.trajectory.route import CLEARANCE, Plan, RouteOptions, plan
 from quad_control.vehicle.orders import TAKEOFF_HEIGHT
@@ -23,7 +29,8 @@ SETTLE = 1.0  # s of rest before and after the route
 PAUSE = 0.4  # s of rest when the controller is handed back a vehicle
 REACTION = 3 * STATUS_NS  # a new goal takes effect this late, since the controller looks ahead
 SINK = 0.5  # m/s of a landing by reference
-SAG = 0.02  # m under the lowest safe height that still count as at it
+RESEND = 2 * SECOND  # a request that follows another this soon belongs to a stream
+SEEN = 20  # statuses in which a planner may have seen the pose that its path starts from
 
 
 class MissionSettings(NamedTuple):
@@ -85,49 +92,72 @@ class Mission:
         self.limits, self._brakes, self._manner = limits, brakes, manner
         self.plan = planned(settings, limits, manner.lowest_height)
         self.busy = False  # a tuner or a learner needs the flight to go on
-        self._status, self._goal_limits = Status(0), limits
+        self._status, self._handovers = Status(0), 0
         self._prepare()
 
     def _prepare(self) -> None:
         self._route = self.plan.curve if self.plan else None  # what is still to be flown
         self._followed = 0.0  # s of it
-        self._goals: Sequence[Vec4] = ()
+        self._course: Course | None = None  # to a goal or along a path, in the route's place
+        self._course_start = self._spliced_at = self._asked_at = self._resend_period = 0  # ns
+        self._poses: deque[Vec4] = deque(maxlen=SEEN)
+        self._handovers += 1
         self._itinerary: Itinerary | None = None
         self._flown = self._begun = self._finished = self._descending = False
 
     def go(self, goals: Sequence[Vec4]) -> str:
-        """Leave the route for these, and say what changed. A NaN yaw or a z of 0 keeps the present one."""
-        status = self._status
-        if status.state not in (State.TAKING_OFF, State.FLYING) or self._finished:
-            raise InputError(f"the vehicle is {'landing' if self._finished else status.state}")
-        if not goals or not all(abs(value) < MAX_COORDINATE for goal in goals for value in goal[:3]):
-            raise InputError("a goal needs finite coordinates")
-        start = self._itinerary.knot(status.stamp + REACTION) if self._itinerary else Knot(status.pose)
-        _, _, height, heading = start.position
-        lowest = self._manner.lowest_height
-        height = max(height, TAKEOFF_HEIGHT if status.state is State.TAKING_OFF else lowest)
-        goals = [
-            (x, y, z - status.ground if z else height, heading if math.isnan(yaw) else yaw)
-            for x, y, z, yaw in goals
-        ]
-        if min(goal[2] for goal in goals) < CLEARANCE:
-            raise InputError(f"a goal must be at least {CLEARANCE:g} m up")
-        note = f"raised to {lowest:g} m, the lowest safe height" if min(g[2] for g in goals) < lowest else ""
-        goals = [(x, y, max(z, lowest), yaw) for x, y, z, yaw in goals]
-        try:
-            self._goal_limits = fenced_limits(
-                lambda limits: [move(start, goals, limits)],
-                self.limits,
-                self._brakes,
-                status.fence_radius,
-                status.ceiling,
-            )
-        except InputError as error:
-            raise InputError(f"it {error}") from None
-        self._route, self._goals = None, goals
-        if self._itinerary:
-            self._add_goals(self._itinerary, self._itinerary.cut(status.stamp + REACTION))
-        return note
+        """Leave the route for these, and say what changed. A NaN yaw or a z of 0 keeps the present one.
+
+        This plans on the spot, as suits simulated time. A `Replanner` does it beside the loop.
+        """
+        (situation := self.situation()).check_open()
+        self.adopt(change := plan_change(situation, goals))
+        return change.course.note
+
+    def situation(self) -> Situation:
+        status, course = self._status, self._course
+        if course and self._itinerary:
+            arrived = status.stamp > self._course_start + course.curve.duration * SECOND
+            if arrived and status.stamp - self._asked_at > max(RESEND, 3 * self._resend_period):
+                course = None  # nobody is resending, so the same path means "once more"
+        return Situation(
+            status,
+            np.array(self._poses or [status.pose]),
+            self._itinerary and self._itinerary.copy(),
+            max(status.stamp + REACTION, self._spliced_at),
+            course,
+            self._course_start,
+            self._handovers,
+            self.limits,
+            self._brakes,
+            self._manner.lowest_height,
+            self._closed(),
+        )
+
+    def _closed(self) -> str:
+        if self._status.state in (State.TAKING_OFF, State.FLYING) and not self._finished:
+            return ""
+        return f"the vehicle is {'landing' if self._finished else self._status.state}"
+
+    def adopt(self, change: Change) -> bool:
+        """Fly `change`. False if it comes too late for the state that it starts from."""
+        if closed := self._closed():
+            raise InputError(closed)
+        if change.situation.handovers != self._handovers:
+            return False
+        if change.start and (itinerary := self._itinerary):
+            stamp = itinerary.next_knot(max(change.stamp, self._status.stamp + REACTION))
+            if itinerary.knot(stamp) != change.start:  # a reference at rest can wait
+                return False
+            itinerary.cut(stamp)
+            self._spliced_at = stamp
+            if change.way_back:
+                itinerary.add(change.way_back, "transit")
+            self._add_course(itinerary, change.course.curve)
+        asked_at = change.situation.status.stamp
+        self._resend_period = asked_at - self._asked_at if change.course.resent else 0
+        self._route, self._course, self._asked_at = None, change.course, asked_at
+        return True
 
     def update(self, status: Status) -> tuple[Progress, tuple[list[int], list[Knot]]]:
         status = status._replace(pose=raised(status.pose, -status.ground))
@@ -135,9 +165,10 @@ class Mission:
         if status.episode != last.episode or (last.state.down and self._flown and not status.state.down):
             self._prepare()
         self._flown |= not status.state.down
-        if not status.engaged:
-            self._itinerary = None
-        elif not self._itinerary or status.engaged_at != last.engaged_at:
+        self._poses.append(status.pose)
+        if self._itinerary and (not status.engaged or status.engaged_at != last.engaged_at):
+            self._leave(self._itinerary, last.stamp)
+        if status.engaged and not self._itinerary:
             self._itinerary = self._begin(status)
         phase = self._follow(self._itinerary, status) if self._itinerary else self._idle_phase(status)
         stamps, knots = self._itinerary.due(status.stamp) if self._itinerary else ([], [])
@@ -150,7 +181,16 @@ class Mission:
             status.stamp, phase, self._request(status), self._outcome(status), share, scale
         ), block
 
+    def _leave(self, itinerary: Itinerary, stamp: int) -> None:
+        """The controller has been taken off. A path is rejoined later at its place of `stamp`."""
+        if self._course:
+            before = itinerary.followed_between(stamp, self._course_start)
+            self._course = self._course.left(max(stamp - self._course_start, 0) / SECOND, before)
+        self._itinerary, self._spliced_at = None, 0
+        self._handovers += 1
+
     def _begin(self, status: Status) -> Itinerary:
+        self._handovers += 1
         itinerary, start = Itinerary(status.engaged_at), Knot(status.pose, (*status.velocity, 0.0))
         if self._begun and status.pose[2] >= CLEARANCE:
             # A move's feed-forward begins with a step, which a pilot who hands back must not be met with.
@@ -163,9 +203,8 @@ class Mission:
         lowest = self._manner.lowest_height
         if self._route and 0 < self._followed < self._route.duration - 0.1:
             self._route, self._followed = resumed(self._route, self._followed), 0.0
-        if self._goals:
-            self._goals = self._goals[-1:] if self._followed else self._goals
-            self._add_goals(itinerary, start)
+        if self._course:
+            self._rejoin(itinerary, start, self._course)
         elif self._route and not self._followed:
             self._add_route(itinerary, start, self._route)
         elif start.position[2] < lowest - SAG:
@@ -183,13 +222,25 @@ class Mission:
         itinerary.add(route, "following")
         itinerary.add(hold(route.states[-1, 0], SETTLE), "holding")
 
-    def _add_goals(self, itinerary: Itinerary, start: Knot) -> None:
-        itinerary.add(move(start, self._goals, self._goal_limits), "following", SETTLE)
+    def _rejoin(self, itinerary: Itinerary, start: Knot, course: Course) -> None:
+        """A lone goal is flown to from anywhere. A path is first flown back to."""
+        lone = len(course.asked) == 1
+        target = course.curve.knot(course.curve.duration if lone else 0.0).position
+        legs = approach(start, target, course.limits, self._manner.lowest_height)
+        curve = legs.pop()[0] if lone else course.curve
+        for leg in legs:
+            itinerary.add(*leg)
+        self._course = replace(course, curve=curve)
+        self._add_course(itinerary, curve)
+
+    def _add_course(self, itinerary: Itinerary, curve: Curve) -> None:
+        itinerary.add(curve, "following", SETTLE)
+        self._course_start = itinerary.leg_at(itinerary.end).start
 
     def _follow(self, itinerary: Itinerary, status: Status) -> str:
         now = status.stamp
         if status.state is State.LANDING and not self._descending:
-            self._descending = True
+            self._descending, self._course = True, None
             braking = stop(itinerary.cut(now + REACTION), self.limits)
             rest = braking.knot(braking.duration)
             # The ground may be lower than at take-off, so only the plant can say when this is over.
@@ -210,6 +261,8 @@ class Mission:
             self._followed = (min(now, leg.end) - leg.start) / SECOND + 1e-9
         elif leg.phase == "transit" and stays_up:
             self._followed = 0.0
+        if now < self._spliced_at and leg.phase == "holding":
+            return "transit"  # it has a new goal, so it must not seem to have arrived
         if now < itinerary.end:
             return leg.phase
         self._finished = not stays_up and (self._manner.autostart or self._route is not None)
@@ -219,7 +272,8 @@ class Mission:
         """The tuner or learner is done, so the rest of the route is not needed."""
         self.busy = False
         if self._itinerary and not self._manner.repeat and not self._descending:
-            self._route = None
+            self._route = self._course = None
+            self._handovers += 1
             self._itinerary.add(
                 stop(self._itinerary.cut(self._status.stamp + REACTION), self.limits), "holding"
             )
@@ -228,7 +282,7 @@ class Mission:
         if status.state.down:
             return "done" if self._flown else "waiting"
         if status.state is State.FLYING:
-            return "paused" if self._route or self._goals else "holding"
+            return "paused" if self._route or self._course else "holding"
         return str(status.state)
 
     def _request(self, status: Status) -> str:
@@ -237,7 +291,7 @@ class Mission:
             return "takeoff" if not self._flown else "none" if waits else "stop"
         if self._finished and not status.state.down:
             return "land"
-        idle = not (self._route or self._goals or self._manner.autostart)
+        idle = not (self._route or self._course or self._manner.autostart)
         return "hover" if self._manner.own_hover and idle else "follow"
 
     def _outcome(self, status: Status) -> str:

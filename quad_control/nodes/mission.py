@@ -1,17 +1,24 @@
 """The `mission` node: take off, follow, land."""
 
-from collections.abc import Sequence
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import Path
+from rclpy.serialization import deserialize_message
 from trajectory_msgs.msg import MultiDOFJointTrajectory
 
 from quad_control.core.errors import InputError
 from quad_control.core.timing import STATUS_NS
+from quad_control.core.vectors import Vec4
 from quad_control.logs.records import Task, record_of
+from quad_control.mission.course import MAX_POSES
 from quad_control.mission.mission import Mission, Progress
+from quad_control.mission.replanning import NoticeLimiter, Replanner
 from quad_control.nodes.messages import record_message, reference_message
 from quad_control.nodes.node import Follower, StackNode
 from quad_control.nodes.wiring import LATCHED
@@ -20,6 +27,20 @@ from quad_control.safety.status import Status
 from quad_control.trajectory.blocks import place_of
 
 TASK_DELAY = 5 * STATUS_NS  # by then the news has arrived on any machine, so that flights repeat exactly
+GIL_TURN = 0.0005  # s that the loop waits for the planner's thread to let go of the interpreter
+POSE_BYTES = 128  # in a Path, with room for a long frame name
+
+
+def _goals_of(kind: Any, data: bytes, odom_frame: str) -> list[Vec4]:
+    if len(data) > MAX_POSES * POSE_BYTES:
+        raise InputError(f"it has {len(data) / 1e6:.1f} MB, and a path may have {MAX_POSES} poses")
+    message = deserialize_message(data, kind)
+    poses = message.poses if kind is Path else [message]
+    # With no tf2 here, these are the names that can be trusted to mean the same frame.
+    for frame in (part.header.frame_id for part in (message, *poses)):
+        if frame.lstrip("/") not in ("", "odom", odom_frame):
+            raise InputError(f"its frame is '{frame}', not '{odom_frame}'")
+    return [place_of(pose.pose.position, pose.pose.orientation) for pose in poses]
 
 
 class MissionNode:
@@ -36,8 +57,11 @@ class MissionNode:
         self._progress = wiring.publisher(
             "mission/status", DiagnosticArray, [session.host, "recorder", "learner"], LATCHED
         )
-        wiring.subscribe("goal_pose", PoseStamped, lambda goal: self._go(goal.header.frame_id, [goal]))
-        wiring.subscribe("path", Path, lambda path: self._go(path.header.frame_id, path.poses))
+        self._replanner = Replanner(self._mission, ThreadPoolExecutor(1, "planner"))
+        self._notices = NoticeLimiter()
+        sys.setswitchinterval(GIL_TURN)
+        for topic, kind in (("goal_pose", PoseStamped), ("path", Path)):
+            wiring.listen(topic, kind, partial(self._hear, kind), raw=True)
         if self._mission.busy:
             wiring.subscribe(
                 "task",
@@ -48,16 +72,9 @@ class MissionNode:
                 wakes=True,
             )
 
-    def _go(self, frame: str, poses: Sequence[Any]) -> None:
-        try:
-            # With no tf2 here, these are the names that can be trusted to mean the same frame.
-            if frame.lstrip("/") not in ("", "odom", self._node.odom_frame):
-                raise InputError(f"its frame is '{frame}', not '{self._node.odom_frame}'")
-            note = self._mission.go([place_of(pose.pose.position, pose.pose.orientation) for pose in poses])
-        except InputError as error:
-            self._node.say(f"goal refused: {error}")
-        else:
-            self._node.say(f"goal accepted: {len(poses)} point{'s' * (len(poses) > 1)}{note and '; '}{note}")
+    def _hear(self, kind: Any, data: bytes) -> None:
+        """Messages stay serialised, since only the newest is read, and by the planner's thread."""
+        self._replanner.request(partial(_goals_of, kind, data, self._node.odom_frame))
 
     def _on_task(self, message: DiagnosticArray) -> None:
         if (task := record_of(Task, message)).finished:
@@ -67,10 +84,13 @@ class MissionNode:
         node, mission = self._node, self._mission
         if self._task and mission.busy and status.stamp >= self._task.stamp + TASK_DELAY:
             mission.finish()
+        if (answer := self._replanner.collect()) and self._notices.allows(answer, time.monotonic()):
+            node.say(answer.text)
         progress, (stamps, knots) = mission.update(status)
         if stamps:
             self._reference.publish(reference_message(stamps, knots, node.odom_frame, node.body_frame))
         self._publish(progress)
+        self._replanner.start()
 
     def open(self) -> None:
         """The first request goes out before time starts, so that take-off is at the first tick."""

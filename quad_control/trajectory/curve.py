@@ -61,6 +61,14 @@ class Curve:
         times = np.append(self.times[: max(int(np.searchsorted(self.times, time - MIN_SPAN)), 1)], time)
         return Curve(times, np.concatenate([self.states[: len(times) - 1], self.sample(time)]))
 
+    def after(self, time: float) -> "Curve":
+        """From `time` on. With nothing left, the end is held for a moment."""
+        later = self.times > time + MIN_SPAN
+        if not later.any():
+            return hold(self.states[-1, 0], MIN_SPAN)
+        times = np.append(0.0, self.times[later] - time)
+        return Curve(times, np.concatenate([self.sample(time), self.states[later]]))
+
 
 def hold(position: ArrayLike, duration: float) -> Curve:
     states = np.zeros((2, 3, 4))

@@ -25,6 +25,15 @@ def _lengths(moves: np.ndarray) -> np.ndarray:
     return np.sqrt(moves**2 @ METRES**2)
 
 
+def bends(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """At each point but the ends: the turn (rad), and whether the vehicle stops for it."""
+    moves = np.diff(points, axis=0)
+    lengths = np.maximum(_lengths(moves), 1e-9)
+    headings = moves * METRES / lengths[:, None]
+    turns = np.arccos(np.clip(np.sum(headings[:-1] * headings[1:], axis=1), -1.0, 1.0))
+    return turns, (turns > MAX_TURN) | (turns * np.maximum(lengths[:-1], lengths[1:]) > MAX_SWING)
+
+
 def through(points: np.ndarray, limits: Limits, dwells: np.ndarray | None = None) -> Curve:
     """From rest to rest through `points` (n, 4), waiting `dwells` seconds at each."""
     # Counting along the way keeps a creep of tiny steps from being taken for one place.
@@ -34,11 +43,8 @@ def through(points: np.ndarray, limits: Limits, dwells: np.ndarray | None = None
     waits = np.zeros(len(first)) if dwells is None else np.add.reduceat(dwells, first)
     points = points[first]
 
-    moves = np.diff(points, axis=0)
-    lengths = np.maximum(_lengths(moves), 1e-9)
-    headings = moves * METRES / lengths[:, None]
-    turns = np.arccos(np.clip(np.sum(headings[:-1] * headings[1:], axis=1), -1.0, 1.0))
-    sharp = (turns > MAX_TURN) | (turns * np.maximum(lengths[:-1], lengths[1:]) > MAX_SWING)
+    lengths = np.maximum(_lengths(np.diff(points, axis=0)), 1e-9)
+    turns, sharp = bends(points)
     stops = np.unique(np.r_[0, 1 + np.flatnonzero(sharp), np.flatnonzero(waits), len(points) - 1])
     if len(stops) > MAX_STOPS:
         raise InputError(
