@@ -216,7 +216,9 @@ def fly(seed, flight, draw, faults=(), case="", earliest=0.0):
     path = np.vstack([flight.truth, rest])
     outside = max(np.hypot(*path.T[:2]).max() - INDOORS.fence_radius, path[:, 2].max() - INDOORS.ceiling)
     outcome = flight.outcome or ("plant_lost" if len(rest) else "still flying")
-    return Result(seed, faults, case, outcome, outside, flight.drift, flight.strayed, path[-1, 2] < 0.02)
+    return Result(
+        seed, faults, case, outcome, float(outside), flight.drift, flight.strayed, bool(path[-1, 2] < 0.02)
+    )
 
 
 def with_faults(seed):

@@ -52,7 +52,6 @@ class EmulatedFlight:
     def change(self, **settings: Any) -> None:
         """The emulator's settings."""
         self.drone.settings = updated(self.drone.settings, settings)
-        self.drone.simulator.sees_ground = self.drone.settings.speed_reading > 0.3
 
     @property
     def over(self) -> bool:

@@ -15,6 +15,7 @@ from quad_control.vehicle.airframe import Vehicle
 
 MARGIN = 0.03  # m; the failsafe leaves this for what `Brakes` leaves out, and a reference as much again
 COMFORT = 0.2  # m that a reference leaves for the tracking error, where flying slower can give that
+LEAST_WIND = 0.3  # m/s²; less may be an error of the model
 LEAST_BRAKING = 0.1  # share of the deceleration that is left in any wind, so that the distance stays finite
 
 
@@ -39,15 +40,17 @@ class Brakes(NamedTuple):
             vehicle.cmd_vel.max_climb,
         )
 
-    def in_wind(self, wind: complex, velocity: Vec3) -> "Brakes":
-        """`wind` is the acceleration that the air causes, as x + iy. A tailwind leaves less to brake with."""
-        speed = math.hypot(velocity[0], velocity[1])
-        tailwind = (wind.real * velocity[0] + wind.imag * velocity[1]) / speed if speed else 0.0
-        if tailwind <= 0.0:  # a headwind may drop, so it is not counted on
-            return self
-        return self._replace(
-            deceleration=max(self.deceleration - tailwind, LEAST_BRAKING * self.deceleration)
-        )
+    def reach_in_wind(self, position: Vec3, velocity: Vec3, acceleration: complex, wind: complex) -> float:
+        """The radius at which it would come to rest with a tailwind; 0 without one.
+
+        The present acceleration, and the part of it that the wind causes, are x + iy in m/s².
+        """
+        moving = complex(velocity[0], velocity[1]) + acceleration * self.reaction
+        tailwind = (wind / moving).real * abs(moving) if moving else 0.0
+        if tailwind < LEAST_WIND:  # a headwind may drop, so it is not counted on
+            return 0.0
+        left = max(self.deceleration - tailwind, LEAST_BRAKING * self.deceleration)
+        return self._replace(deceleration=left).stop(position, (moving.real, moving.imag, 0.0))[0]
 
     def stop(self, position: Vec3, velocity: Vec3) -> tuple[float, float]:
         """The radius and the height at which it would come to rest. It takes arrays too."""

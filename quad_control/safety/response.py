@@ -28,13 +28,14 @@ BRAKING_GAIN = 2.0  # 1/s
 WINDOW = 6.0  # times the sum of the delay and the lag
 LEAST_BEND = 0.05  # m/s RMS that the commands must cause, to stand out from the noise
 LEAST_ANSWER = 0.25  # share of that; published fits of the AR.Drone have down to half our gain
+SLOWER_LINK = 5  # samples by which the answer may come later than the vehicle file says
 
 COLLAPSE, COLLAPSE_TIME = 0.25, 0.15  # m/s lost unexplained in so many seconds: no wind brakes that hard
 COLLAPSED_FOR = 6  # samples
 
 FROZEN_FOR, FROZEN_PUSH = 0.5, 0.5  # s of one and the same velocity, while the push changes by so many m/s²
 
-CLIMB_WINDOW, LEAST_CLIMB, LEAST_RISE = 2.5, 0.6, 0.1  # s; m commanded; the share of it that must show
+CLIMB_WINDOW, LEAST_CLIMB, LEAST_RISE = 2.5, 0.45, 0.1  # s; m commanded; the share of it that must show
 
 FULL = 0.95  # share of the largest push that counts as full stick
 LOST_SPEED = 0.35  # m/s lost to the wind at full stick
@@ -77,6 +78,8 @@ class Response:
         self._drag = 1 / self._speed_lag if self._by_speed else self._air_drag
         self._samples: deque[Sample] = deque(maxlen=HISTORY)
         self._lagged: list[complex] = []
+        self.acceleration = 0j  # by the model
+        self._expected_bends = deque([0.0], SLOWER_LINK)
         self._lost_speed = 0.0
         self._reckoned: complex | None = None  # the velocity by the model alone, once odom has failed
 
@@ -107,6 +110,7 @@ class Response:
             # A plain mean at first, so that a wind is known within moments of a hand-over.
             share = max(blend(WIND_BANDWIDTH, dt), dt / (now - samples[0].time + 0.2))
             self.wind += share * ((velocity - last.velocity - gained) / dt - self.wind)
+            self.acceleration = push - self._drag * velocity + self.wind
             self._count_lost_speed(push, dt)
         return True
 
@@ -135,7 +139,7 @@ class Response:
             self._lost_speed = 0.0
 
     def mismatch(self) -> Mismatch | None:
-        """Why the vehicle cannot be flown on, by the evidence so far."""
+        """Why the vehicle cannot be flown on, if so. Call it once for each new piece of evidence."""
         latest = self._samples[-1]
         if self._collapsed():
             return Mismatch("odom_mismatch", "odom's speed fell to nothing, faster than it can brake", True)
@@ -150,14 +154,17 @@ class Response:
             return Mismatch(
                 "too_windy", "it made no way at its full tilt: the wind is too strong, or odom is wrong"
             )
-        recent = self._last(CLIMB_WINDOW)
-        if recent and abs(commanded := latest.climbed - recent[0].climbed) > LEAST_CLIMB:
-            heights = [sample.height for sample in recent]
-            if max(heights) - min(heights) < LEAST_RISE * abs(commanded):
-                return Mismatch(
-                    "odom_mismatch", f"odom's height did not follow a command of {commanded:+.1f} m"
-                )
+        if self._height_stuck():
+            return Mismatch("odom_mismatch", "odom's height does not follow the commands")
         return None
+
+    def _height_stuck(self) -> bool:
+        if not (recent := self._last(CLIMB_WINDOW)):
+            return False
+        # A slow climb has had no time to answer the last commands.
+        commanded = abs(recent[len(recent) * 3 // 5].climbed - recent[0].climbed)
+        heights = [sample.height for sample in recent]
+        return commanded > LEAST_CLIMB and max(heights) - min(heights) < LEAST_RISE * commanded
 
     def _last(self, seconds: float) -> list[Sample]:
         """Empty until there are samples for that long."""
@@ -194,6 +201,8 @@ class Response:
         times, speeds = columns[:, 0].real, columns[:, 1:]
         bends = speeds - np.outer(times, times @ speeds / (times @ times))
         measured, expected = np.sqrt(np.mean(np.abs(bends) ** 2, axis=0))
+        self._expected_bends.append(expected)
+        expected = min(self._expected_bends)
         return float(measured / expected) if expected > max(LEAST_BEND, 2 * self._noise) else math.inf
 
     def go_blind(self) -> None:
@@ -215,10 +224,10 @@ class Response:
         acceleration = 0.5 * (before.push + after.push) + self.wind - self._drag * velocity
         return velocity + acceleration * (after.time - before.time)
 
-    def blind_hover(self, body: Body) -> Order:
-        """Brake by the model, and then lean only against the wind that was last known."""
+    def braking(self, body: Body) -> tuple[float, float]:
+        """cmd_vel's x and y that stop it by the model, and then lean only against the last known wind."""
         if self._reckoned is None or self._by_speed:
-            return Order(Mode.STICKS)  # level
+            return 0.0, 0.0
         push = -(self.wind + BRAKING_GAIN * self._reckoned) * cmath.rect(1.0, -heading(body.attitude))
         share = push / max(abs(push), self._most)
-        return Order(Mode.STICKS, (share.real, share.imag, 0.0, 0.0))
+        return share.real, share.imag

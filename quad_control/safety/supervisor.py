@@ -13,7 +13,7 @@ from quad_control.safety.status import Authority, State, Status
 from quad_control.vehicle.airframe import Vehicle
 from quad_control.vehicle.autopilot import means_hover
 from quad_control.vehicle.body import Body
-from quad_control.vehicle.orders import Mode, Order
+from quad_control.vehicle.orders import TAKEOFF_HEIGHT, Mode, Order
 
 # Seconds.
 STICKS_LIFE, WRENCH_LIFE, PILOT_LIFE = 0.25, 0.1, 0.5  # how long a command holds
@@ -235,8 +235,10 @@ class Supervisor:
 
     def _stop(self, body: Body, velocity: Vec3) -> tuple[float, float]:
         """The radius, and the height above the ground, at which a hover would bring it to rest."""
-        reach, height = self._brakes.in_wind(self._response.wind, velocity).stop(body.position, velocity)
-        return reach, height - self._vitals.ground
+        brakes, response = self._brakes, self._response
+        reach, height = brakes.stop(body.position, velocity)
+        blown = brakes.reach_in_wind(body.position, body.velocity, response.acceleration, response.wind)
+        return max(reach, blown), height - self._vitals.ground
 
     def _watch(self, vitals: Vitals) -> None:
         now = self._now
@@ -291,8 +293,13 @@ class Supervisor:
             fresh = self._now - self._piloted_at <= PILOT_LIFE
             return Authority.PILOT, self._fenced(self._sticks if fresh else ZERO4, vitals.body)
         if self._land_at < math.inf:
-            return Authority.FAILSAFE, self._response.blind_hover(vitals.body) if self.blind else HOVER
+            return Authority.FAILSAFE, self._blind_hover(vitals) if self.blind else HOVER
         return self._controlled()
+
+    def _blind_hover(self, vitals: Vitals) -> Order:
+        """It sinks meanwhile, since the wind has its way during the level landing that follows."""
+        high = vitals.body.position[2] - vitals.ground > TAKEOFF_HEIGHT
+        return Order(Mode.STICKS, (*self._response.braking(vitals.body), -1.0 if high else 0.0, 0.0))
 
     def _controlled(self) -> tuple[Authority, Order]:
         life = WRENCH_LIFE if self._command.mode is Mode.WRENCH else STICKS_LIFE

@@ -24,6 +24,7 @@ from quad_control.vehicle.body import Body
 from quad_control.vehicle.orders import TAKEOFF_HEIGHT, Mode, Order
 
 LOW_BATTERY, EMPTY_BATTERY = 15.0, 5.0  # percent: no take-off, and a forced landing
+BLIND = 0.3  # a speed reading under this share is of no use to its own hover either
 TAKING_OFF, BRAKING, LANDING = 6, 7, 8  # control_states.h; one more on some drones
 
 
@@ -68,6 +69,7 @@ class Flight:
         if self.motors_on:
             self.battery = max(self.battery - settings.battery_drain * TICK, 0.0)
         self.stage = self._next_stage(settings)
+        self.simulator.sees_ground = settings.speed_reading >= BLIND
         self.simulator.step(self._order(settings, limits), air)
 
     def _next_stage(self, settings: EmulatorSettings) -> Stage:

@@ -1,0 +1,114 @@
+"""Whole flights on the emulator, in simulated time, with something wrong."""
+
+import numpy as np
+import pytest
+
+from quad_control.experiments.emulated_flight import EmulatedFlight
+from quad_control.safety.status import Authority, State
+
+QUICK = ["plant.emulator.spin_up=0.3", "plant.emulator.climb_time=1"]
+
+
+def flight_of(trajectory="circle", *changes, controller="backstepping", **options):
+    return EmulatedFlight(
+        {"trajectory": trajectory, "controller": controller, "set": [*QUICK, *changes]} | options
+    )
+
+
+def under_way(*words, seconds=4, **options):
+    flight = flight_of(*words, **options)
+    flight.run_to("following")
+    flight.run(seconds)
+    return flight
+
+
+def route(folder, *points):
+    (path := folder / "route.csv").write_text("x,y,z\n" + "\n".join(points))
+    return str(path)
+
+
+def reach(flight):
+    return np.hypot(*flight.truth.T[:2]).max()
+
+
+def test_waypoints_on_the_floor_are_flown_above_the_sonars_dead_zone(tmp_path):
+    flight = flight_of(route(tmp_path, "0,0,0", "1.5,0,0", "1.5,1,0"))
+    flight.run()
+    assert (flight.outcome, flight.drift < 0.25, reach(flight) < 2.2) == ("completed", True, True)
+
+
+@pytest.mark.parametrize(
+    ("controller", "reading", "mode"),
+    [("backstepping", 0, "tilt"), ("pid", 0, "tilt"), ("backstepping", 0.1, "tilt"), ("pid", 0, "velocity")],
+)
+def test_a_blinded_camera_ends_in_a_landing_nearby(controller, reading, mode):
+    flight = under_way("circle", f"plant.cmd_vel_mode={mode}", controller=controller)
+    flight.change(speed_reading=reading)
+    flight.run()
+    assert (flight.outcome, flight.truth[-1, 2]) == ("odom_mismatch", 0)
+    assert flight.drift < 2
+
+
+def test_a_camera_that_is_nearly_blind_from_the_start_is_noticed_as_the_route_begins():
+    flight = flight_of("circle", "plant.emulator.speed_reading=0.1")
+    flight.run()
+    assert (flight.outcome, reach(flight) < 3) == ("odom_mismatch", True)
+
+
+@pytest.mark.parametrize("fault", ["sonar_fault", "sonar_silent"])
+def test_without_a_height_it_stops_climbing_and_lands(tmp_path, fault):
+    flight = under_way(route(tmp_path, "0,0,1", "0,0,2"), seconds=0.5)
+    flight.change(**{fault: True})
+    flight.run()
+    assert (flight.outcome, flight.truth[-1, 2]) == ("height_lost", 0)
+    assert flight.truth[:, 2].max() < (1.4 if fault == "sonar_fault" else 2.0)
+
+
+def test_a_sonar_fault_during_the_take_off_ends_it():
+    flight = flight_of("hover")
+    while flight.drone.body.position[2] < 0.1:
+        flight.run(0.01)
+    flight.change(sonar_fault=True)
+    flight.run()
+    assert (flight.outcome, flight.truth[:, 2].max() < 0.6) == ("height_lost", True)
+
+
+@pytest.mark.parametrize("fault", ["motor_fault", "land_now"])
+def test_the_motor_and_land_now_bits_land_it_at_once_even_under_a_pilot(fault):
+    flight = under_way("hover", seconds=0.5)
+    flight.supervisor.pilot(flight.loop.now, (0.0, 0.0, 0.0, 0.0))
+    flight.change(**{fault: True})
+    flight.run(0.1)
+    assert flight.supervisor.state is State.LANDING
+    flight.run()
+    assert flight.outcome == "drone_fault"
+
+
+@pytest.mark.parametrize("fault", [{"sonar_fault": True}, {"speed_reading": 0}])
+def test_a_pilot_can_take_over_from_a_height_or_model_fault_and_is_only_warned(fault):
+    flight = under_way(seconds=2)
+    flight.change(**fault)
+    flight.run(1)
+    assert flight.status.authority is Authority.FAILSAFE
+    flight.run(5, lambda: flight.supervisor.pilot(flight.loop.now, (0.0, 0.0, 0.0, 0.2)))
+    assert (flight.status.state, flight.status.authority) == (State.FLYING, Authority.PILOT)
+    taken_over, warning = flight.supervisor.notices
+    assert ("taken over" in taken_over, "should land" in warning) == (True, True)
+    flight.supervisor.hand_back()
+    flight.run()
+    assert (flight.outcome in ("height_lost", "odom_mismatch"), flight.truth[-1, 2]) == (True, 0)
+
+
+@pytest.mark.parametrize(("speed", "seed"), [(4, 1), (5.5, 2), (7, 3)])
+def test_in_more_wind_than_it_can_hold_it_lands_early_and_inside_the_fence(speed, seed):
+    flight = flight_of("circle", f"wind.speed={speed}", wind="gusts", seed=seed)
+    flight.run()
+    assert (flight.outcome in ("too_windy", "fence"), flight.truth[-1, 2]) == (True, 0)
+    assert reach(flight) < 3
+
+
+def test_a_slow_link_and_a_wind_that_it_can_hold_set_off_nothing():
+    changes = ("wind.speed=1.8", "plant.autopilot.link_delay=0.26", "plant.emulator.loss=0.2")
+    flight = flight_of("figure8", *changes, wind="gusts", duration=12)
+    flight.run()
+    assert flight.outcome == "completed"
