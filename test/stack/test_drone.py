@@ -3,13 +3,14 @@
 import math
 import os
 import pty
+import signal
 import subprocess
 import time
 from contextlib import contextmanager
 
 import numpy as np
 import pytest
-from flying import QUAD, environment, flight_of, fly, probe, quad, running
+from flying import QUAD, environment, flight_of, fly, probe, quad, running, until
 
 from quad_control.ardrone.emulator import Emulator, EmulatorSettings
 
@@ -73,12 +74,35 @@ def test_the_first_flight_is_a_gentle_hover_and_its_errors_are_estimated(tmp_pat
 
 @pytest.mark.parametrize(
     ("setting", "why"),
-    [("emulator.ignore_config=true", "not acknowledged"), ("emulator.battery=22", "battery")],
+    [
+        ("emulator.ignore_config=true", "not acknowledged"),
+        ("emulator.battery=22", "battery"),
+        ("emulator.sonar_fault=true", "sonar"),
+    ],
 )
 def test_take_off_is_refused_when_the_pre_flight_check_fails(tmp_path, setting, why):
     result = fly(tmp_path, *QUICK, "--set", f"plant.{setting}", expect=1)
     assert (result["outcome"], why in result["detail"]) == ("takeoff_refused", True)
-    assert flight_of(result).flown.values[:, 2].max() == 0
+    flight = flight_of(result)
+    assert flight.flown.values[:, 2].max() == 0
+    assert any(why in notice.text for notice in flight.notices)
+
+
+def test_a_blinded_camera_ends_in_a_landing_and_is_named(tmp_path):
+    result = fly(tmp_path, "circle", *QUICK, "--set", "plant.events=14 emulator.speed_reading=0", expect=1)
+    truth = flight_of(result).flown.values
+    assert (result["outcome"], truth[-1, 2]) == ("odom_mismatch", 0)
+    assert np.hypot(truth[:, 0], truth[:, 1]).max() < 3
+
+
+def test_a_flight_that_did_not_keep_real_time_says_so(tmp_path):
+    with running(tmp_path / "out", *QUICK, "--duration", 4) as stack:
+        stack.wait_for("following")
+        stack.nodes["plant"].suspend()
+        time.sleep(0.7)
+        stack.nodes["plant"].resume()
+        timing = stack.finish()["timing"]
+    assert ("stalled" in timing, "the emulator dropped" in timing, "not kept" in stack.stderr) == (True,) * 3
 
 
 def test_a_landing_asked_for_during_the_pre_flight_check_cancels_the_flight(tmp_path):
@@ -126,13 +150,15 @@ def test_when_another_node_dies_the_bridge_lands_the_drone(tmp_path, node):
     assert flight_of(result).odom.values[:, 2].max() > 0.7
 
 
-def test_a_killed_bridge_leaves_a_hover_that_a_new_one_adopts_and_quad_land_ends(tmp_path):
+def test_a_power_cut_leaves_a_hover_that_a_new_bridge_adopts_and_quad_land_ends(tmp_path):
     with drone() as (emulator, flags):
         for attempt, task in enumerate(("fly", "start")):
             with running(tmp_path / str(attempt), *flags, task=task) as stack:
                 stack.wait_for("following" if task == "fly" else "holding")
-                stack.nodes["plant"].kill()
-                assert stack.finish()["outcome"] == "plant_lost"
+                for number in (signal.SIGSTOP, signal.SIGKILL):  # or a survivor would land it
+                    for process in (*stack.nodes.values(), stack.process):
+                        process.send_signal(number)
+                until(lambda stack=stack: not stack.survivors())
             assert height(emulator) > 0.7
         assert (
             quad("land", "--ip", "127.0.0.1", "--ports", emulator.at_port, emulator.navdata_port).stdout

@@ -4,7 +4,7 @@ import math
 import time
 
 import pytest
-from flying import node_beside, running
+from flying import CHECKOUT, beside, environment, flight_of, fly, node_beside, running
 from geometry_msgs.msg import Twist
 from nav_msgs.msg import Odometry
 from std_msgs.msg import Empty
@@ -82,3 +82,16 @@ def test_bad_odometry_never_sends_the_vehicle_away(tmp_path, outcome):
     assert max(z for _, _, z in path) > 0.9
     assert max(math.hypot(x, y) for x, y, _ in path) < 0.15
     assert path[-1][2] < 0.02
+
+
+@pytest.mark.parametrize("pad", [-0.7, 0.75])
+def test_heights_count_from_where_it_stood_and_it_is_set_down_gently(tmp_path, pad):
+    source = (CHECKOUT / "examples/own_simulator.py").read_text()
+    shifted_source = source.replace('zip("xyz", position,', f'zip("xyz", position + [0, 0, {pad}],')
+    assert shifted_source != source
+    (simulator := tmp_path / "simulator.py").write_text(shifted_source)
+    with beside(env := environment(), simulator):
+        result = fly(tmp_path / "out", "hover", "--plant", "external", "--duration", 1, env=env)
+    heights = flight_of(result).odom.values[:, 2] - pad
+    assert (heights.max(), heights[-1]) == pytest.approx((1, 0), abs=0.03)
+    assert min(heights[1:] - heights[:-1]) > -0.008  # m a tick: it never falls
