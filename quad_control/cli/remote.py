@@ -94,7 +94,8 @@ def _land_drone(drone: registry.Drone) -> Answer:
         if not registry.stack_flying(drone):
             return answer
     with suppress(InputError):
-        if (address := registry.stack_flying(drone)) and (answer := _through(address, _land)).done:
+        address = registry.stack_flying(drone)
+        if address and (answer := _through(address, _land)) in (direct.LANDED, direct.MOTORS_OFF):
             return answer
     # The bridge has ended, hangs, or does not hear the drone.
     return direct.land(drone, turn=RECENT)
@@ -148,7 +149,8 @@ def _land(remote: "Remote") -> Answer:
         gone = "the stack has stopped answering, and " * (ended() or silent())
         return Answer(False, f"{gone}the vehicle was last seen {_state(remote)}")
     if not (seen_flying or remote.wait(lambda: not unheard(), REPEATING)):
-        return Answer(False, "the bridge does not hear the drone, so it cannot tell whether it is down")
+        doubt = "the bridge gets no flight data, so it cannot tell whether the drone is down"
+        return Answer(True, f"the take-off is called off; {doubt}") if ended() else Answer(False, doubt)
     return direct.LANDED if _state(remote) == "landed" else direct.MOTORS_OFF
 
 

@@ -155,7 +155,7 @@ def test_whoever_outlives_the_bridge_lands_the_drone(tmp_path, drone, survivor):
             result = json.loads((stack.folder / "result.json").read_text())
         else:
             result = stack.finish()
-            assert "the drone has landed" in result["detail"]
+            assert (drone.safely_down, "the drone has landed" in result["detail"]) == (True, True)
         assert (drone.safely_down, result["outcome"].endswith("_lost")) == (True, True)
     if survivor == "recorder":
         said = [notice.text for notice in flight_of(result).notices]
