@@ -29,7 +29,9 @@
   <exec_depend>python3-rich</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
-  <!-- cma, mcap, numba, plotly, rosbags and zstandard come from pip: the README has the recipe. -->
+  <exec_depend>python3-venv</exec_depend>
+  <!-- cma, coverage (7.6.1 or newer), mcap, numba, plotly, rosbags and zstandard come from pip:
+       the README has the recipe. -->
 
   <test_depend>python3-hypothesis</test_depend>
   <test_depend>python3-psutil</test_depend>

@@ -29,6 +29,7 @@ setup(
     ],
     install_requires=[
         "cma>=3.3",
+        "coverage>=7.6.1",  # numba cannot be imported beside an older one, such as Ubuntu 24.04's
         "matplotlib>=3.6",
         "mcap>=1.6",
         "numba>=0.60",
