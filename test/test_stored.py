@@ -7,6 +7,8 @@ import yaml
 from flying import CHECKOUT, flight_of, fly, quad
 
 from quad_control.logs.reader import read_log
+from quad_control.report.flight import Flight
+from quad_control.report.signals import signals_of
 
 STORED = CHECKOUT / "test/stored"
 
@@ -18,6 +20,12 @@ def test_a_stored_log_gives_the_result_of_its_day(tmp_path):
     log = read_log(STORED / "flight-1.mcap")
     counts = {topic: len(log.series[topic].stamps) for topic in ("odom", "cmd_wrench", "wind_estimate")}
     assert (log.whole, counts) == (True, {"odom": 610, "cmd_wrench": 360, "wind_estimate": 36})
+
+
+def test_a_stored_logs_mass_estimate_is_plotted_when_it_was_made():
+    """The observers publish every 0.1 s from the first tick."""
+    mass = signals_of(Flight(read_log(STORED / "flight-1.mcap")))["estimated_mass_kg"]
+    assert mass.times == pytest.approx([0.1 * step for step in range(36)])
 
 
 @pytest.mark.parametrize(("name", "node"), [("gains-1.yaml", "pid"), ("policy-1.yaml", "backstepping")])

@@ -13,6 +13,7 @@ from rosbags.typesys import Stores, get_typestore
 from quad_control.core.errors import InputError
 from quad_control.core.files import LOG
 from quad_control.core.timing import SECOND
+from quad_control.logs.clock import COMPANIONS
 from quad_control.logs.container import McapFile, Raw
 from quad_control.logs.writer import LOG_FORMAT, METADATA
 
@@ -122,6 +123,8 @@ def read_log(path: Path, namespace: str | None = None) -> Log:
         log.series[topic] = series
     if "stack" not in log.facts:
         _restamp(log, ours)
+    else:
+        _align(log, ours)
     log._undecoded = {topic.removeprefix(prefix): content for topic, content in others.items()}
     return log
 
@@ -147,6 +150,22 @@ def _restamp(log: Log, tails: dict[str, _Tail]) -> None:
             if not tail.stamped:
                 before = np.maximum(np.searchsorted(tails[clock].logged, tail.logged, side="right") - 1, 0)
                 log.series[topic] = log.series[topic]._replace(stamps=log.series[clock].stamps[before])
+
+
+def _align(log: Log, tails: dict[str, _Tail]) -> None:
+    """Our own log: a message without a header is timed by its companion, or else not before the first odom.
+
+    Logs of release 0.1.0 have such messages at the last status that the recorder had seen, or at zero.
+    """
+    series = log.series
+    for topic, companion in COMPANIONS.items():
+        if topic in series and companion in series and log.facts["stack"].get("controller") != "none":
+            count = min(len(series[topic].stamps), len(series[companion].stamps))
+            series[topic] = Series(series[companion].stamps[:count], series[topic].values[:count])
+    start = next((series[topic].stamps[0] for topic in POSES if topic in series), 0)
+    for topic, tail in tails.items():
+        if not tail.stamped:
+            series[topic] = series[topic]._replace(stamps=np.maximum(series[topic].stamps, start))
 
 
 def _messages(log: Log) -> Iterator[Raw]:

@@ -1,9 +1,7 @@
 """The `recorder` node: it writes the log as the flight goes, and the result and the report when it ends."""
 
-import struct
 import time
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +17,7 @@ from trajectory_msgs.msg import JointTrajectory, MultiDOFJointTrajectory
 from quad_control.core.files import LOG, REPORT
 from quad_control.core.parameters import values
 from quad_control.core.timing import SECOND
+from quad_control.logs.clock import Entry, LogClock, header_stamp
 from quad_control.logs.reader import read_log
 from quad_control.logs.records import Notice, Task, record_of
 from quad_control.logs.tally import Tally
@@ -38,13 +37,14 @@ from quad_control.stack.session import DRONES, Session
 
 FLUSH, REFRESH = 0.5, 0.1  # s between writes to the disk, and between updates of what the user sees
 LAST_WORK = 60.0  # s for a learner to save its best
+BLOCKS = (MultiDOFJointTrajectory, JointTrajectory)  # they are sent ahead of their stamps
 
 
 def topics(session: Session) -> list[tuple[str, type, list[str] | None]]:
     """Each topic, its type, and the nodes of ours that must be matched; None where it is other people's."""
     ours = [session.controller] if session.controller != "none" else None
-    drone, simulated = ["plant"] * (session.plant in DRONES), ["plant"] * session.lockstep
-    observers = ["backstepping"]
+    drone = None if session.plant == "external" else ["plant"] * (session.plant in DRONES)
+    simulated, observers = ["plant"] * session.lockstep, ours and ["backstepping"]
     return [
         ("odom", Odometry, None if session.plant == "external" else ["plant"]),
         (
@@ -88,37 +88,32 @@ class Recorder:
         self._log.describe(namespace=node.ros.get_namespace(), stack=values(session))
         self._flushed = self._refreshed = self._first_status = self._last_status = 0.0
         self._latest: dict[str, bytes] = {}
-        self._tally = Tally()
+        self._tally, self._clock = Tally(), LogClock(self._write, 0 if session.lockstep else None)
+        self._names: dict[str, str] = {"events": node.ros.resolve_topic_name("events")}  # with the namespace
         self._bar, self._markers = ProgressBar(), Markers(node, self._latest)
         self._follower = Follower(node, self._on_status)
         for topic, kind, source in topics(session):
-            self._record(
-                topic,
-                kind,
-                source or [],
-                FOREIGN if source is None else STREAM,
-                source is not None or kind is Odometry,
-            )
+            self._record(topic, kind, source, FOREIGN if source is None else STREAM)
         self._record("status", DiagnosticArray, [session.host], LATCHED)
         self._record("mission/status", DiagnosticArray, ["mission"], LATCHED)
         self._record("task", DiagnosticArray, ["learner", "pid"], LATCHED)
-        self._events = node.ros.resolve_topic_name("events")
         wiring.subscribe("events", DiagnosticArray, self._on_notice, session.nodes, raw=True)
 
-    def _record(self, topic: str, kind: type, source: list[str], qos: Any, own_clock: bool = True) -> None:
-        """Other people's stamps may be from any clock, so their messages are logged at the plant's time."""
+    def _record(self, topic: str, kind: type, source: list[str] | None, qos: Any) -> None:
+        """Other people's stamps may be from any clock, so their messages are logged as they arrive."""
         name = f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
-        write = partial(
-            self._write, self._node.ros.resolve_topic_name(topic), name, own_clock and hasattr(kind, "header")
-        )
+        self._names[topic], ours = self._node.ros.resolve_topic_name(topic), source is not None
+        stamped = (ours or kind is Odometry) and hasattr(kind, "header") and kind not in BLOCKS
 
         def keep(data: bytes) -> None:
             if not (topic == "status" and self._repeats(data, self._latest.get(topic))):
-                write(data)
+                self._clock.add(
+                    Entry(topic, name, data, header_stamp(data) if stamped else None), paired=ours
+                )
             self._latest[topic] = data
             self._tally.arrived[topic] += 1
 
-        self._node.wiring.subscribe(topic, kind, keep, source, qos, raw=True)
+        self._node.wiring.subscribe(topic, kind, keep, source or [], qos, raw=True)
 
     @staticmethod
     def _repeats(status: bytes, last: bytes | None) -> bool:
@@ -129,9 +124,8 @@ class Recorder:
             deserialize_message(status, DiagnosticArray) == deserialize_message(last, DiagnosticArray)
         )
 
-    def _write(self, topic: str, kind: str, stamped: bool, data: bytes) -> None:
-        seconds, nanoseconds = struct.unpack_from("<iI", data, 4) if stamped else (0, self._node.now)
-        self._guarded(self._log.write, topic, kind, max(seconds * SECOND + nanoseconds, 0), data)
+    def _write(self, entry: Entry, log_time: int) -> None:
+        self._guarded(self._log.write, self._names[entry.topic], entry.kind, log_time, entry.data)
 
     def _guarded(self, action: Any, *arguments: Any) -> None:
         if self._follower.trouble:
@@ -149,13 +143,15 @@ class Recorder:
         elif notice.text == LAST:
             self._tally.sent[notice.node] = notice.changes
         else:
-            self._write(self._events, RECORD, True, data)
+            self._clock.add(Entry("events", RECORD, data, notice.stamp))
 
     def _on_status(self, status: Status) -> None:
         self._last_status = time.monotonic()
         self._follower.holding = status.ended  # so that the others stay until they have been heard
-        if not self._first_status:
-            self._first_status, self._first_stamp = self._last_status, status.stamp
+        self._first_status = self._first_status or self._last_status
+        if status.stamp and self._clock.start is None:
+            self._node.wiring.poll()  # the odom that came before it
+        self._clock.on_status(status.stamp)
 
     def _record_at(self, topic: str, kind: Any) -> Any:
         return (
@@ -174,7 +170,7 @@ class Recorder:
             progress, task = self._record_at("mission/status", Progress), self._record_at("task", Task)
             if shown := task if task and not task.finished else progress:
                 self._bar.show(
-                    shown.phase, shown.share, f"{(self._node.now - self._first_stamp) / SECOND:.1f} s"
+                    shown.phase, shown.share, f"{(self._node.now - (self._clock.start or 0)) / SECOND:.1f} s"
                 )
             self._markers.publish()
 
@@ -186,6 +182,7 @@ class Recorder:
             self._follower.holding = False
             self._node.beat(self._node.now)
         finally:
+            self._clock.close()
             self._bar.close()
             self._guarded(
                 lambda: self._log.describe(interrupted=signals.received, missing=self._tally.missing())

@@ -1,15 +1,18 @@
 """A log holds every message of its flight, or the outcome says that it does not."""
 
 import time
+from pathlib import Path
 
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 from flying import flight_of, fly, payloads, probe, running
+from rosbags.highlevel import AnyReader
 from sensor_msgs.msg import BatteryState
 
 from quad_control.logs.records import Notice
 from quad_control.nodes.messages import record_message
 from quad_control.nodes.node import LAST
+from quad_control.report.events import events_of
 
 
 def test_a_recorder_that_stalls_misses_nothing(tmp_path):
@@ -22,6 +25,24 @@ def test_a_recorder_that_stalls_misses_nothing(tmp_path):
         stalled = payloads(stack.finish())
     undisturbed = payloads(fly(tmp_path / "undisturbed", *words))
     assert [topic for topic in undisturbed if stalled[topic] != undisturbed[topic]] == []
+
+
+def test_a_drones_log_keeps_to_its_clock_and_a_stuck_recorder_ends_in_a_landing(tmp_path):
+    with running(tmp_path / "out", "hover", "--plant", "emulator", "--duration", 100) as stack:
+        stack.wait_for("following")
+        stack.nodes["recorder"].suspend()
+        try:
+            stack.wait_for("recorder_lost")
+        finally:
+            stack.nodes["recorder"].resume()
+        result = stack.finish()
+    flight = flight_of(result)
+    assert (result["outcome"], flight.statuses[-1].state) == ("recorder_lost", "landed")
+    stamps = [*flight.odom.stamps, *flight.flown.stamps, *(status.stamp for status in flight.statuses)]
+    with AnyReader([Path(result["log"])]) as reader:
+        logged = [logged for _, logged, _ in reader.messages()]
+    assert min(stamps) <= min(logged) <= max(logged) <= max(stamps) + 10**9
+    assert all(0 <= event.x < flight.duration + 1 for event in events_of(flight))
 
 
 @pytest.mark.parametrize(
