@@ -13,12 +13,13 @@ from quad_control.core.files import REPORT, RESULT, write_atomic
 from quad_control.core.parameters import describe, updated, values
 from quad_control.learning.checkpoint import Checkpoint
 from quad_control.learning.from_log import flew_by_wrench, identify_log
-from quad_control.learning.model_based import learn_on_model
+from quad_control.learning.model_based import UNSAFE, learn_on_model
 from quad_control.learning.plans import plan_on_model, plan_resumed
 from quad_control.learning.policy_file import default_backstepping_settings
 from quad_control.learning.pupil import Pupil
 from quad_control.learning.settings import LearnerSettings, check_learner
 from quad_control.logs.reader import Log, read_log
+from quad_control.logs.records import LEARNING_FAILED
 from quad_control.report.learning import search_figures
 from quad_control.report.page import write_page
 from quad_control.report.progress import ProgressBar
@@ -41,6 +42,9 @@ def learn_from_log(path: Path, options: Mapping[str, Any], tell: Callable[[str],
     for note in learned.notes:
         tell(note)
     result = {"outcome": "interrupted" if signals else "completed", "policy": policy, **learned.result}
+    if learned.unsafe and not signals:
+        result |= {"outcome": LEARNING_FAILED, "detail": UNSAFE, "accepted": False, "reason": UNSAFE}
+        result |= learned.reject(pupil, folder)
     write_page(f"Learned from {path}", search_figures(result, learned.details), folder / REPORT)
     result |= {"report": str(folder / REPORT), "wall_s": time.monotonic() - began}
     write_atomic(folder / RESULT, json.dumps(result, indent=2) + "\n")

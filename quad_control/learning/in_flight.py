@@ -7,14 +7,14 @@ from typing import Any
 
 from quad_control.core.timing import SECOND
 from quad_control.learning.lesson import NOTICE, Lesson
-from quad_control.learning.model_based import Learned, learn_on_model, warm_up
+from quad_control.learning.model_based import UNSAFE, Learned, learn_on_model, warm_up
 from quad_control.learning.offers import SHAKE, TRIAL, Answer, Offer
 from quad_control.learning.plans import plan_on_model, plan_resumed
+from quad_control.logs.records import LEARNING_FAILED, REVERTED
 from quad_control.mission.mission import Progress
 from quad_control.safety.status import State, Status
 
 VERIFY = 10.0  # s on the old gains, unshaken, and then as long on the new ones
-REJECTED = "rejected-policy.yaml"
 NICENESS = 10  # so that a search never starves the controller
 
 
@@ -73,8 +73,11 @@ class InFlight(Lesson):
                 self.tell("searching", self._share)
             return
         learned = self._collect(self._job)
-        if learned.result["test_crashes"] and not self._simulated:
-            self._conclude(learned, False, "it crashed in some of the model's flights, so it was not flown")
+        if learned.result["unchanged"]:
+            self._conclude(learned)  # they are flying already
+            return
+        if learned.unsafe and not self._simulated:
+            self._conclude(learned, LEARNING_FAILED, f"{UNSAFE}, so they were not flown")
             return
         start = (self._held_at if self._simulated else self.status.stamp) + 2 * NOTICE
         self._trial = Offer(start, TRIAL, self.pupil.parameters(learned.gains, learned.learned_for), VERIFY)
@@ -92,17 +95,13 @@ class InFlight(Lesson):
 
     def on_answer(self, answer: Answer) -> None:
         if self._learned and self._trial and answer.stamp == self._trial.stamp:
-            self._conclude(self._learned, answer.accepted, answer.reason)
+            self._conclude(self._learned, "" if answer.accepted else REVERTED, answer.reason)
 
-    def _conclude(self, learned: Learned, accepted: bool, reason: str) -> None:
-        """policy.yaml holds what was kept, so that loading it is never a step back."""
-        self.result |= {"accepted": accepted, "reason": reason}
-        if not accepted:
-            self.result["rejected_policy"] = self.pupil.write(
-                self.folder, learned.gains, learned.learned_for, REJECTED
-            )
-            self.pupil.write(self.folder, self.pupil.flown, learned.learned_for)
-        self.finish("", learned.details)
+    def _conclude(self, learned: Learned, outcome: str = "", reason: str = "") -> None:
+        self.result |= {"accepted": not outcome, "reason": reason}
+        if outcome:
+            self.result |= learned.reject(self.pupil, self.folder)
+        self.finish(outcome, learned.details)
 
     def stop(self, outcome: str) -> None:
         self._stopping.set()
@@ -110,7 +109,7 @@ class InFlight(Lesson):
         if self._job and not learned and not self._job.exception():
             learned = self._collect(self._job)
         if learned and self._trial and self.status.reason not in ("", "interrupted"):
-            self._conclude(learned, False, f"the flight was stopped: {self.status.reason}")
+            self._conclude(learned, REVERTED, f"the flight was stopped: {self.status.reason}")
             return
         if learned:
             self.result |= {"accepted": False, "reason": "the flight ended before the policy was verified"}

@@ -139,6 +139,7 @@ class InLoop(Lesson):
                 "policy": self.pupil.write(
                     self.folder, search.policy.gains(search.best()), search.plan.learned_for
                 ),
+                "unchanged": search.policy.gains(search.best()) == self.pupil.flown,
                 "episodes": search.episodes,
                 "reward_before": search.rewards[0],
                 "reward_after": max(search.rewards),

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from quad_control.core.parameters import values
 from quad_control.core.timing import TICK
 from quad_control.identify.model import Identified
 from quad_control.learning.checkpoint import Checkpoint
-from quad_control.learning.objective import Objective
+from quad_control.learning.objective import Marks, Objective
 from quad_control.learning.plans import policy_of
 from quad_control.learning.pupil import Pupil
 from quad_control.learning.search import Search
@@ -21,6 +22,8 @@ from quad_control.rollout.batch import Flight, Reference
 ROUND, OVERSTRAIN, JOINING = 96, 1.25, 3
 # The finalists: the best of these rounds, counted back, and these shares of the way to the last one's.
 LATE_ROUNDS, RETREATS = (1, 2, 4, 7), (0.0, 0.4, 0.7, 0.85)
+REJECTED = "rejected-policy.yaml"
+UNSAFE = "the new gains crashed in some of the model's flights"
 
 
 class Effort(NamedTuple):
@@ -43,13 +46,27 @@ class Learned(NamedTuple):
     details: dict[str, Any]  # for the report
     notes: list[str]  # for the user
 
+    @property
+    def unsafe(self) -> bool:
+        """New gains that crashed on the model. Only a simulator may try them."""
+        return bool(self.result["test_crashes"] and not self.result["unchanged"])
+
+    def reject(self, pupil: Pupil, folder: Path) -> dict[str, str]:
+        """policy.yaml gets the old gains, so that loading it is never a step back. Keys for result.json."""
+        return {
+            "rejected_policy": pupil.write(folder, self.gains, self.learned_for, REJECTED),
+            "policy": pupil.write(folder, pupil.flown, self.learned_for),
+        }
+
 
 def warm_up(pupil: Pupil, policy: str) -> None:
     """Compile the rollouts now, so that nobody waits for that in the air."""
     if not pupil.own:
         gains = pupil.default(pupil.vehicle.airframe) if policy == "gains" else pupil.flown
         vary = {"schedule.kp": np.array([gains.schedule.kp])} if policy == "schedule" else {}
-        pupil.fly([Flight(gains, pupil.vehicle.airframe)], Reference(np.zeros((2, 3, 4)), TICK), vary)
+        instant = Reference(np.zeros((2, 3, 4)), TICK)
+        pupil.fly([Flight(gains, pupil.vehicle.airframe)], instant, vary)
+        pupil.fly([Flight(pupil.flown, pupil.vehicle.airframe)], instant, {})
 
 
 def learn_on_model(
@@ -59,7 +76,7 @@ def learn_on_model(
     progress: Callable[[float], object] = lambda share: None,
     stopped: Callable[[], object] = lambda: False,
 ) -> Learned:
-    """Search, then choose among the starting policy and the best on flights that the search never saw."""
+    """Search, then choose among the old gains, the start and the best, on flights that it never saw."""
     assert plan.model is not None
     model, policy = Identified.of_record(plan.model), policy_of(plan, pupil)
     effort, began = UNCOMPILED if pupil.own else COMPILED, time.monotonic()
@@ -74,12 +91,17 @@ def learn_on_model(
 
     late = [champions[-back] for back in LATE_ROUNDS if back < len(champions)]
     finalists = np.vstack([np.outer(RETREATS, champions[-1]), *late])
-    marks = objective.marks(
-        objective.draw(4 * effort.likely, 0.0), objective.draw(effort.test, 1.0), policy.vary(finalists)
-    )
+    likely, hard = objective.draw(4 * effort.likely, 0.0), objective.draw(effort.test, 1.0)
+    marks = objective.marks(likely, hard, policy.vary(finalists))
+    entrants = [policy.gains(finalist) for finalist in finalists]
+    if not pupil.own and policy.start != pupil.flown:
+        likely, hard = ([flight._replace(gains=pupil.flown) for flight in each] for each in (likely, hard))
+        marks = Marks(*map(np.append, marks, objective.marks(likely, hard, {})))
+        entrants.append(pupil.flown)
     winner = int(np.lexsort((-marks.reward, marks.crashes))[0])
     crashes = int(marks.crashes[winner])
     result = {
+        "unchanged": entrants[winner] == pupil.flown,
         "episodes": search.episodes,
         "physics_steps": objective.physics_steps,
         "reward_before": float(marks.reward[0]),
@@ -92,9 +114,10 @@ def learn_on_model(
         "model": model.summary(),
     }
     warning = f"do not fly this policy on a real vehicle: it crashed in {crashes} of its test flights"
-    details = search.details() | {"after": policy.changes(finalists[winner])}
+    chosen = values(entrants[winner])
+    details = search.details() | {"after": {name: chosen[name] for name in policy.changes(finalists[0])}}
     return Learned(
-        policy.gains(finalists[winner]),
+        entrants[winner],
         plan.learned_for,
         result,
         details,

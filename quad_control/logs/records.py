@@ -19,6 +19,11 @@ class Notice(NamedTuple):
     changes: dict[str, Any]
 
 
+# A Task's outcomes, beside the reasons for which a flight ends.
+TUNING_FAILED, LEARNING_FAILED = "tuning_failed", "learning_failed"  # no new gains were fit to fly
+REVERTED = "reverted"  # new gains flew, and were taken back
+
+
 class Task(NamedTuple):
     """On `task`: how the tuner or the learner is doing."""
 

@@ -19,7 +19,7 @@ from quad_control.learning.lesson import Lesson
 from quad_control.learning.offers import Answer, Offer
 from quad_control.learning.policy_file import default_backstepping_settings
 from quad_control.learning.pupil import Pupil
-from quad_control.logs.records import Task, record_of, stamp_of
+from quad_control.logs.records import LEARNING_FAILED, Task, record_of, stamp_of
 from quad_control.mission.mission import Progress
 from quad_control.nodes import signals
 from quad_control.nodes.messages import record_message, wrench_of
@@ -76,8 +76,8 @@ class LearnerNode:
                 step(lesson)
             except (InputError, OSError) as error:
                 self.say(str(error))
-                lesson.result["detail"] = str(error)
-                lesson.finish("learning_failed")
+                lesson.result["reason"] = str(error)
+                lesson.finish(LEARNING_FAILED)
 
     def _on_status(self, status: Status) -> None:
         self._node.wiring.poll()  # what was sent before this status

@@ -10,7 +10,7 @@ from quad_control.control.pid import Pid
 from quad_control.core.events import parse_events
 from quad_control.core.parameters import describe, values
 from quad_control.core.vectors import Vec4
-from quad_control.logs.records import Task
+from quad_control.logs.records import TUNING_FAILED, Task
 from quad_control.nodes import signals
 from quad_control.nodes.messages import record_message
 from quad_control.nodes.node import StackNode
@@ -68,13 +68,15 @@ class PidNode(TrialNode):
             if self._worker.ready.done():
                 settings = self.node.settings._replace(gains=self.trial.gains)
                 self._tuner = make_tuner(settings, self.trial, self._worker)
+                if error := self._worker.ready.exception():
+                    self._tuner.stop(str(error))
         if self._tuner and self._worker:
             self._tuner.on_status(status)
             self._pass_on(self._tuner, self._worker)
         elif self._waited_for and not self.node.settings.autotune:
             self._waited_for = False
             result = {"gains": None, "tuning_s": 0.0, "accepted": False, "reason": "autotune is off"}
-            self._publish(Task(status.stamp, "declined", 1.0, True, "", result))
+            self._publish(Task(status.stamp, "declined", 1.0, True, TUNING_FAILED, result))
         if self._saving and self._worker and (status.ended or self._worker.done(self._saving[1])):
             self._announce(*self._saving)
         super().on_status(status)
@@ -110,15 +112,20 @@ class PidNode(TrialNode):
         self.show(values(settings))
 
     def _announce(self, task: Task, saved: Future[str]) -> None:
-        self._saving, path = None, None
+        self._saving, result = None, dict(task.result or {})
         try:
-            path = saved.result()
-            self.node.say(f"tuned: the gains are in use, and in {path}")
+            result["gains"] = saved.result()
+            which = "the old gains are the best; they" if result["unchanged"] else "the gains"
+            self.node.say(f"tuned: {which} are in use, and in {result['gains']}")
         except JobError as error:
             self.node.say(f"tuned, but not saved ({error}): use `quad param save pid`")
-        self._publish(task._replace(stamp=self.node.now, result=(task.result or {}) | {"gains": path}))
+            result["reason"] = f"the gains could not be saved: {error}"
+            task = task._replace(outcome=TUNING_FAILED)
+        self._publish(task._replace(stamp=self.node.now, result=result))
 
     def _publish(self, task: Task) -> None:
+        if self.node.session.task != "tune":  # a tuning on the side does not decide the flight's outcome
+            task = task._replace(outcome="")
         self._task.publish(record_message(task, "pid", task.phase))
 
 

@@ -21,7 +21,8 @@ FIGURES = {
     "model_rms_after_m": "RMS error on the model, after (m)",
     "test_flights": "test flights on the model",
     "test_crashes": "crashes in them",
-    "accepted": "verified in flight, and kept",
+    "unchanged": "the old gains were the best",
+    "accepted": "kept",
     "reason": "why not",
 }
 
@@ -62,7 +63,7 @@ def search_figures(result: Mapping[str, Any], details: Mapping[str, Any]) -> lis
 
 
 def _cell(value: Any) -> Any:
-    return " ".join(map(cell_text, value)) if isinstance(value, list) else value
+    return " ".join(map(cell_text, value)) if isinstance(value, list | tuple) else value
 
 
 def _model_table(model: Mapping[str, Any]) -> Table:

@@ -31,6 +31,8 @@ def tuning_figures(flight: Flight) -> list[Section]:
 def _verdict(result: Mapping[str, Any], details: Mapping[str, Any]) -> str:
     if not result["accepted"]:
         return f"The gains were left as they were, after {result['tuning_s']:.1f} s: {result['reason']}."
+    if result.get("unchanged"):
+        return "The old gains were kept: on the fitted model, they do as well as any that were found."
     text = f"New gains were kept after {result['tuning_s']:.1f} s."
     if "error" in details:
         text += (

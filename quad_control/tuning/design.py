@@ -22,3 +22,4 @@ class Design(NamedTuple):
     expected_error: float  # m RMS under the kick, in the gusts that the fit saw
     residuals: list[float]  # of each axis's fit
     details: dict[str, Any]  # for the report, by axis
+    no_better: bool = False  # on a good fit, the old gains do as well on every axis

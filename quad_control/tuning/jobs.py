@@ -23,6 +23,8 @@ ROUGH_EXPLAINED, ROUGH_DOUBT = 0.6, 0.6  # the same for the gentle gains of `_on
 SURPRISE = 2.5  # times the fit's residual that the flight on the new gains may have
 SAFE, BASELINE_SAFE = 2.0, 4.0  # most peak sensitivity that may fly, unless the old gains had more
 SLEW = math.log(1.5)  # of each gain, per round of the online method
+# Gains are worth changing for this much less cost, or this share of feed-forward. Fits differ by less.
+WORTH, WORTH_FEEDFORWARD = math.log(1.1), 0.15
 THINNED = 4  # the report gets one sample in so many
 
 
@@ -37,6 +39,7 @@ def design(data: AxisData, settings: PidSettings, proposal: Sequence[AxisGains] 
     fits, before = fit_axes(data, settings.model), settings.gains
     complaints = [why for axis, fit in zip(AXES, fits, strict=True) if (why := _complaint(axis, fit))]
     objections, found, details, variance = [], [], {}, 0.0
+    no_better = not (proposal or complaints)  # a baseline's gains are wanted for themselves
     for i, (axis, fit, old) in enumerate(zip(AXES, fits, before[:4], strict=True)):
         cost = _cost(fit, settings)
         if proposal:
@@ -46,6 +49,7 @@ def design(data: AxisData, settings: PidSettings, proposal: Sequence[AxisGains] 
             new, costs = min(descents, key=lambda descent: min(descent[1]))
         if why := _too_fragile(cost, old, new, BASELINE_SAFE if proposal else SAFE):
             objections.append(f"{axis} {why}")
+        no_better = no_better and _as_good(cost, old, new, fit.model)
         variance += _expected_variance(cost.loop, new, fit) * (axis != "yaw")
         found.append(new)
         details[axis] = _details(fit, cost, old, new) | {
@@ -63,6 +67,7 @@ def design(data: AxisData, settings: PidSettings, proposal: Sequence[AxisGains] 
         math.sqrt(variance),
         [fit.residual for fit in fits],
         details,
+        no_better,
     )
 
 
@@ -126,6 +131,15 @@ def _complaint(axis: str, fit: AxisFit) -> str:
     if not fit.explained >= EXPLAINED:
         return f"the fit explains only {fit.explained:.0%} of {axis}"
     return "" if fit.doubt <= DOUBT else f"the response of {axis} is known only to {fit.doubt:.0%}"
+
+
+def _as_good(cost: Cost, old: AxisGains, new: AxisGains, model: AxisModel) -> bool:
+    """The cost does not see the feed-forward, so that is compared with the model's, at 1 rad/s."""
+    inverse = np.array(list(model.feedforward().values()))
+    mismatch = np.linalg.norm((old.kv, old.ka, old.kj) - inverse) / np.linalg.norm(inverse)
+    if not (mismatch <= WORTH_FEEDFORWARD and cost.margins(old).stable):
+        return False
+    return cost(point_of(old))[0] <= cost(point_of(new))[0] + WORTH
 
 
 def _too_fragile(cost: Cost, old: AxisGains, new: AxisGains, limit: float) -> str:

@@ -118,13 +118,15 @@ class Once(Tuner):
 
     def _try(self, design: Design) -> None:
         self._enter("designing", axes=design.details)
+        if design.no_better:
+            return self._finish("tuned")
         if design.objection:
             return self.stop(design.objection)
         try:
             updated(self.settings, values(self.settings._replace(gains=design.gains, model=design.model)))
         except InputError as error:
             return self.stop(f"the result is out of bounds: {error}")
-        self._design, self._since = design, self.time
+        self._design, self._since, self._tried = design, self.time, True
         self.trial.begin(design.gains, VERIFY, LEEWAY * design.expected_error + SLACK + self._swing)
         self.trial.held = True
         return self._enter("fading")

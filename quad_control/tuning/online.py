@@ -82,7 +82,7 @@ class Online(Tuner):
         except InputError as error:
             self.stop(f"the result is out of bounds: {error}")
             return
-        self.model, self._axes = design.model, self._axes | design.details
+        self.model, self._axes, self._tried = design.model, self._axes | design.details, True
         if self.trial.running:
             self.trial.steer(design.gains)
         else:

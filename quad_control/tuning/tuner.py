@@ -15,7 +15,7 @@ from quad_control.core.euler import tilt_of, to_euler_rates
 from quad_control.core.timing import SECOND
 from quad_control.core.vectors import Vec4, heading, turn_flat
 from quad_control.identify.axis_data import AxisData
-from quad_control.logs.records import Task
+from quad_control.logs.records import REVERTED, TUNING_FAILED, Task
 from quad_control.safety.status import State, Status
 from quad_control.trajectory.knots import Setpoint
 from quad_control.tuning.settings import PidSettings
@@ -73,6 +73,7 @@ class Tuner(ABC):
         self._status, self._recording = Status(0), Recording()
         self._stamp = self._report_at = 0
         self._began: int | None = None
+        self._tried = False  # whether new gains have flown
         self._job: tuple[Future[Any], float, Callable[[Any], None]] | None = None
 
     @property
@@ -91,7 +92,7 @@ class Tuner(ABC):
             self.stop("the simulation was reset")
         too_late = status.ended or status.state in (State.LANDING, State.EMERGENCY)
         if (self._began is not None or too_late) and (why := interruption(status)):
-            self.stop(why)
+            self.stop(why, (status.reason or "landed_early") if too_late else "")
 
     def step(self, tick: Tick) -> Vec4:
         """The command to send in place of the PID's."""
@@ -106,12 +107,12 @@ class Tuner(ABC):
             self._report()
         return command
 
-    def stop(self, reason: str) -> None:
-        """End without a result, on the gains from before."""
+    def stop(self, reason: str, outcome: str = "") -> None:
+        """End without a result, on the gains from before. `outcome` is the flight's, if that has ended."""
         if not self.finished:
             self.trial.revert(reason)
             self.model = self.settings.model
-            self._finish("declined", reason)
+            self._finish("declined", outcome or (REVERTED if self._tried else TUNING_FAILED), reason)
 
     def release(self, reason: str) -> None:
         """The user wants the gains back in their own hands."""
@@ -150,8 +151,9 @@ class Tuner(ABC):
             Task(self._stamp, self.phase, self._share(), details=details | {"gains": self._in_use()})
         )
 
-    def _finish(self, phase: str, reason: str = "", **details: Any) -> None:
-        self.phase, self.finished, self.accepted = phase, True, not reason
+    def _finish(self, phase: str, outcome: str = "", reason: str = "", **details: Any) -> None:
+        self.phase, self.finished, self.accepted = phase, True, not outcome
         result = {"gains": None, "tuning_s": self.time, "accepted": self.accepted, "reason": reason}
+        result["unchanged"] = self.accepted and not self._tried
         details["gains"] = [list(axis[:3]) for axis in self.gains[:4]]
-        self.reports.append(Task(self._stamp, phase, 1.0, True, "", result, details))
+        self.reports.append(Task(self._stamp, phase, 1.0, True, outcome, result, details))

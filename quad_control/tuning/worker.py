@@ -28,7 +28,11 @@ class Jobs(Protocol):
 
 def _run(job: str, arguments: tuple[Any, ...]) -> Any:
     try:
-        return getattr(import_module("quad_control.tuning.jobs"), job)(*arguments)
+        jobs = import_module("quad_control.tuning.jobs")
+    except Exception as error:  # a library that is installed but broken can raise anything
+        return JobError(f"a library cannot be imported ({error}); `quad doctor` says which")
+    try:
+        return getattr(jobs, job)(*arguments)
     except (ArithmeticError, ValueError, OSError) as error:
         return JobError(str(error))
 
@@ -57,15 +61,23 @@ class Worker:
 
     def __init__(self, lockstep: bool) -> None:
         self._lockstep, self._thread = lockstep, ThreadPoolExecutor(1)
+        self._started = self._thread.submit(self._start)  # in flight too, and a start waits for the disk
+        self.ready = self.submit("warm_up")
+
+    @property
+    def _process(self) -> Any:
+        return self._started.result()
+
+    @staticmethod
+    def _start() -> "subprocess.Popen[bytes]":
         paths = [str(Path(__file__).parents[2]), *filter(None, [os.environ.get("PYTHONPATH")])]
-        self._process: Any = subprocess.Popen(
+        return subprocess.Popen(
             [sys.executable, "-m", __name__],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(paths), "OPENBLAS_NUM_THREADS": "1"},
             start_new_session=True,  # Ctrl-C is for the node to handle
         )
-        self.ready = self.submit("warm_up")
 
     def submit(self, job: str, *arguments: Any) -> Future[Any]:
         return self._thread.submit(self._call, job, arguments)
@@ -83,6 +95,8 @@ class Worker:
             raise JobError("the tuner's worker process has ended") from None
 
     def close(self) -> None:
+        if self._started.exception():
+            return
         self._process.kill()
         self._thread.shutdown(cancel_futures=True)
         with suppress(OSError):

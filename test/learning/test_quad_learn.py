@@ -1,5 +1,6 @@
 """`quad learn`, as a user runs it."""
 
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -10,9 +11,11 @@ import yaml
 from flying import PATIENCE, flight_of, fly, quad, running, until
 from learning.recorded import DRONE
 
+from quad_control.cli.main import main
 from quad_control.control.laws import default_gains
 from quad_control.learning.checkpoint import read_checkpoint
 from quad_control.learning.from_log import identify_log
+from quad_control.learning.objective import Objective
 from quad_control.learning.pupil import Pupil
 from quad_control.logs.reader import read_log
 
@@ -63,10 +66,34 @@ def test_in_flight_it_identifies_learns_verifies_and_keeps(learned):
 def test_a_policy_that_flies_worse_than_the_old_gains_is_reverted(tmp_path):
     """The wind gets up just as the policy goes on trial."""
     storm = ("--set", "wind.events=22 model=buffeting speed=7")
-    result = fly(tmp_path, "hover", *BRIEF, *storm, "--episodes", 16, task="learn")
-    assert not result["accepted"] and result["reason"]
+    result = fly(tmp_path, "hover", *BRIEF, *storm, "--episodes", 16, task="learn", expect=1)
+    assert (result["outcome"], result["accepted"]) == ("reverted", False)
+    assert result["detail"] == result["reason"] != ""
     assert parameters(result["policy"])["x.kp"] == default_gains("backstepping", DRONE).x.kp
     assert Path(result["rejected_policy"]).exists()
+
+
+def test_old_gains_that_beat_a_short_search_are_written_again(learned, tmp_path):
+    result = fly(tmp_path, *BRIEF, *WRONG, "--params", learned["policy"], "--episodes", 1, task="learn")
+    assert (result["outcome"], result["unchanged"], learned["unchanged"]) == ("completed", True, False)
+    assert parameters(result["policy"]) == parameters(learned["policy"])
+
+
+def test_from_a_log_a_policy_that_crashes_on_the_model_is_a_failure(learned, tmp_path, monkeypatch, capsys):
+    """Every candidate is given one more crash, and the old gains, which are not varied, many more."""
+    marks = Objective.marks
+
+    def crashing(objective, likely, hard, vary):
+        found = marks(objective, likely, hard, vary)
+        return found._replace(crashes=found.crashes + (1 if vary else 1000))
+
+    monkeypatch.setattr(Objective, "marks", crashing)
+    words = ["learn", "--from-log", learned["log"], "--episodes", "16", "--out", str(tmp_path), "--json"]
+    assert main(words) == 1
+    result = json.loads(capsys.readouterr().out)
+    assert result["outcome"] == "learning_failed"
+    assert parameters(result["policy"])["model.mass"] == DRONE.airframe.mass
+    assert parameters(result["rejected_policy"])["model.mass"] == pytest.approx(0.56, rel=0.01)
 
 
 def test_a_log_is_fitted_without_its_truth(learned):

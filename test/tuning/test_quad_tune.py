@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from flying import flight_of, fly, quad
+from flying import environment, flight_of, fly, quad
 
 from quad_control.control.pid import AXES, default_pid
 from quad_control.report.tuning import tuning_figures
@@ -55,12 +55,36 @@ def test_the_saved_gains_fly_a_step_without_tuning_again(tuned, tmp_path):
 
 
 def test_a_change_during_verification_wins_and_the_other_gains_go_back(tmp_path):
-    result = fly(tmp_path, *WINDY, "--set", "pid.events=16.5 x.kp=0.5", task="tune")
+    result = fly(tmp_path, *WINDY, "--set", "pid.events=16.5 x.kp=0.5", task="tune", expect=1)
     flight = flight_of(result)
     flying = parameters_at_the_end(flight)
     assert "verifying" in [task.phase for task in flight.tasks]
-    assert (result["accepted"], result["gains"]) == (False, None)
+    assert (result["outcome"], result["accepted"], result["gains"]) == ("reverted", False, None)
     assert (flying["x.kp"], flying["y.kp"], flying["z.ki"]) == (0.5, DEFAULT.y.kp, DEFAULT.z.ki)
+
+
+def test_a_tuning_that_fails_exits_1_but_not_one_on_the_side_of_a_flight(tmp_path):
+    cramped = ("--plant", "builtin", "--set", "plant.ceiling=1.4")
+    result = fly(tmp_path / "tune", *cramped, task="tune", expect=1)
+    assert (result["outcome"], result["gains"]) == ("tuning_failed", None)
+    assert "no room" in result["detail"]
+    aside = ("hover", "--duration", 2, "--controller", "pid", "--set", "pid.autotune=true")
+    assert fly(tmp_path / "fly", *aside, *cramped)["accepted"] is False
+
+
+def test_old_gains_that_are_the_best_are_written_again(tuned, tmp_path):
+    result = fly(tmp_path, *WINDY, "--params", tuned["gains"], task="tune")
+    assert (result["outcome"], result["unchanged"], tuned["unchanged"]) == ("completed", True, False)
+    assert saved(result) == saved(tuned)
+
+
+def test_a_broken_numba_is_named_before_any_experiment(tmp_path):
+    (tmp_path / "numba.py").write_text("raise AttributeError('no Tracer')")
+    env = environment()
+    env["PYTHONPATH"] += f":{tmp_path}"
+    result = fly(tmp_path / "out", "--plant", "builtin", task="tune", expect=1, env=env)
+    assert (result["outcome"], result["tuning_s"]) == ("tuning_failed", 0.0)
+    assert "no Tracer" in result["detail"]
 
 
 def test_autotune_adapts_during_an_ordinary_flight(tmp_path):
