@@ -9,7 +9,7 @@ from quad_control.report import again
 from quad_control.report.events import events_of
 from quad_control.report.figures import NEUTRAL, Event, Panel, Plot, Section, Table, Text
 from quad_control.report.flight import Flight
-from quad_control.report.metrics import ERRORS, conditions_of, metrics_of
+from quad_control.report.metrics import conditions_of, errors_caption, metrics_of
 from quad_control.report.plots import POSE, WIND, Source, lines_of, path_figures, path_of, plot_of
 from quad_control.report.signals import Signals, signals_of
 
@@ -62,7 +62,9 @@ def comparison_sections(flights: Mapping[str, Flight]) -> list[Section]:
     ]
     caution = " These flights did not follow the same reference at the same pace." * (not shared)
     return [
-        _side_by_side("Metrics", list(flights), metrics)._replace(caption=ERRORS + caution),
+        _side_by_side("Metrics", list(flights), metrics)._replace(
+            caption=errors_caption(flights.values()) + caution
+        ),
         *path_figures([line for source in flown + references for line in path_of(signals, source)]),
         *(plot._replace(events=events) for plot in plots if isinstance(plot, Plot)),
         *_differences(flights),

@@ -10,7 +10,7 @@ from quad_control.report.events import events_of
 from quad_control.report.figures import TIME, Plot, Section, Table, Text
 from quad_control.report.flight import Flight
 from quad_control.report.learning import learning_figures
-from quad_control.report.metrics import ERRORS, conditions_of, metrics_of
+from quad_control.report.metrics import conditions_of, errors_caption, metrics_of
 from quad_control.report.plots import flight_figures
 from quad_control.report.signals import signals_of
 from quad_control.report.tuning import tuning_figures
@@ -46,7 +46,7 @@ def _flight_sections(flight: Flight) -> list[Section]:
     return [
         *[Text("", "This log was cut off. The page shows what it holds.")] * (not flight.log.whole),
         Table("Flight", ["", ""], list(conditions_of(flight).items()), narrow=True),
-        Table("Metrics", ["", ""], metrics, ERRORS, narrow=True),
+        Table("Metrics", ["", ""], metrics, errors_caption([flight]), narrow=True),
         *(
             figure._replace(events=events)
             if isinstance(figure, Plot) and figure.x_label == TIME and not figure.events

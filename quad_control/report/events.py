@@ -38,7 +38,11 @@ def events_of(flight: Flight) -> list[Event]:
         if status.state is State.EMERGENCY:
             found.append((status.stamp, "motors off", "alarm"))
     found.sort(key=lambda event: event[0])
-    return [Event(float(flight.seconds(stamp)), label, kind) for stamp, label, kind in found]
+    # What came before the first odom may have the stamp zero, decades before a drone's clock.
+    events = [Event(max(float(flight.seconds(stamp)), 0.0), label, kind) for stamp, label, kind in found]
+    if flight.departure:
+        events.append(Event(flight.departure.left_at, "off course", "alarm"))
+    return sorted(events, key=attrgetter("x"))
 
 
 def _value(value: Any) -> str:

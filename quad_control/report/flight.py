@@ -11,11 +11,14 @@ from quad_control.core.vectors import Vec3
 from quad_control.logs.reader import Log, Series
 from quad_control.logs.records import Notice, Task, record_of, stamp_of
 from quad_control.mission.mission import Progress
+from quad_control.report.course import OFF_COURSE, Departure, too_far
+from quad_control.report.straying import departure_of
 from quad_control.safety.status import Status
 from quad_control.trajectory.blocks import knots_of, samples_of
 from quad_control.trajectory.knots import Knot, Track, interpolate
 
 NOTHING = Series(np.empty(0, dtype=np.int64), np.empty((0, 13)))
+STOPS_A_STRAY = ("fence", "ceiling", "too_windy")  # failsafes
 
 
 class Flight:
@@ -25,7 +28,7 @@ class Flight:
         self.error_against = "ground_truth" if "ground_truth" in log.series else "odom"
         self.flown = log.series.get(self.error_against, NOTHING)
         clock = (self.odom if len(self.odom.stamps) else self.flown).stamps
-        self._began = int(clock[0]) if len(clock) else 0
+        self._began = int(clock[0]) if len(clock) else next((s.stamp for s in self.statuses if s.stamp), 0)
         self.duration = float(self.seconds(clock[-1])) if len(clock) else 0.0
 
     @cached_property
@@ -38,10 +41,12 @@ class Flight:
 
     @cached_property
     def notices(self) -> list[Notice]:
-        return sorted(
+        """One from before its node knew the time counts as given at the start."""
+        notices = sorted(
             (record_of(Notice, message) for message in self.log.messages("events")),
             key=lambda notice: notice[:2],
         )
+        return [notice._replace(stamp=max(notice.stamp, self._began)) for notice in notices]
 
     @cached_property
     def tasks(self) -> list[Task]:
@@ -113,17 +118,17 @@ class Flight:
         in_force = (
             (stamps >= known[0])
             & (stamps <= known[-1])
-            & self._when(stamps, self.statuses, lambda status: status.engaged)
+            & self.when(stamps, self.statuses, lambda status: status.engaged)
         )
         return np.where(in_force[:, None], np.column_stack(setpoint.position), np.nan)
 
     def following(self, stamps: np.ndarray) -> np.ndarray:
         """Which of `stamps` fall on the route itself, not on the way to it or after it."""
-        return self._when(stamps, self.progress, lambda progress: progress.phase == "following")
+        return self.when(stamps, self.progress, lambda progress: progress.phase == "following")
 
     @staticmethod
-    def _when(stamps: np.ndarray, records: list[Any], holds: Any) -> np.ndarray:
-        """Always, where a bag lacks those records."""
+    def when(stamps: np.ndarray, records: list[Any], holds: Any) -> np.ndarray:
+        """Whether `holds` of the last record before each stamp. Always, where a bag lacks those records."""
         if not records:
             return np.ones(len(stamps), dtype=bool)
         flags = np.array([False, *map(holds, records)])
@@ -138,22 +143,56 @@ class Flight:
         return distances[np.isfinite(distances)]
 
     @cached_property
+    def departure(self) -> Departure | None:
+        """None if it stayed on course."""
+        return departure_of(self)
+
+    @cached_property
+    def strayed(self) -> str:
+        """The departure in words; empty if there was none."""
+        if not self.departure:
+            return ""
+        stamps, values = self.odom
+        near = np.flatnonzero(np.abs(self.seconds(stamps) - self.departure.farthest_at) < 0.1)
+        believed = np.linalg.norm(values[near, :3] - self.reference(stamps[near])[:, :3], axis=1)
+        believed = believed[np.isfinite(believed)]
+        if self.error_against == "odom" or not len(believed) or too_far(believed).any():
+            return str(self.departure)
+        return f"{self.departure}; odom put it only {believed.max():.2f} m away"
+
+    @property
+    def timing(self) -> str | None:
+        """What a real-time plant said of its loop's pace, if that was not kept."""
+        return next((status.timing for status in reversed(self.statuses) if status.timing), None)
+
+    @cached_property
     def outcome(self) -> tuple[str, str]:
         """`completed` or the reason why not, and that reason in words."""
         outcome, detail = self._ending()
         if not (missing := self.log.facts.get("missing")):
-            return outcome, detail
+            return self._with_course(outcome, detail)
         counts = ", ".join(f"{count} on {topic}" for topic, count in sorted(missing.items()))
         lost = f"messages never reached the recorder: {counts}"
         if outcome in ("completed", "landed_early") or not any(status.reason for status in self.statuses):
             return "log_failed", lost
         return outcome, "; ".join(filter(None, (detail, lost)))
 
+    def _with_course(self, outcome: str, detail: str) -> tuple[str, str]:
+        """A failsafe that only stopped the straying is not what went wrong first. Any other fault stands."""
+        if self.departure and outcome in ("completed", "landed_early"):
+            return OFF_COURSE, self.strayed
+        if self.departure and outcome in STOPS_A_STRAY:
+            stopped = next((status.stamp for status in self.statuses if status.reason == outcome), 0)
+            if self.departure.left_at < self.seconds(stopped):
+                return OFF_COURSE, f"{self.strayed}; then the {outcome} failsafe acted: {detail}"
+        return outcome, detail
+
     def _ending(self) -> tuple[str, str]:
         last = self.statuses[-1] if self.statuses else Status(0)
         told = self.progress[-1].outcome if self.progress else ""
         if told in ("completed", "landed_early") and self.tasks and self.tasks[-1].outcome:
-            return self.tasks[-1].outcome, ""
+            task = self.tasks[-1]
+            return task.outcome, (task.result or {}).get("reason", "")
         if outcome := told or last.reason:
             return outcome, last.detail if outcome == last.reason else ""
         if not self.log.whole:
@@ -172,6 +211,15 @@ class Flight:
         return {
             "outcome": outcome,
             "detail": detail,
+            "off_course": self.departure
+            and {
+                "left_at_s": self.departure.left_at,
+                "farthest_m": self.departure.farthest,
+                "farthest_at_s": self.departure.farthest_at,
+                "saturated": self.departure.saturated,
+                "detail": self.strayed,
+            },
+            "timing": self.timing,
             "rms_error_m": rms(errors),
             "max_error_m": float(errors.max()) if len(errors) else None,
             "error_against": self.error_against,

@@ -1,14 +1,21 @@
 """A flight in numbers, and what it was flown with."""
 
+from collections.abc import Iterable
 from pathlib import PurePath
 from typing import Any
 
 import numpy as np
 
+from quad_control.report.course import OFF_COURSE
 from quad_control.report.flight import Flight, rms
 from quad_control.report.signals import Signals
 
 ERRORS = "Errors are distances from the reference while following the route. An estimated error is odom's."
+
+
+def errors_caption(flights: Iterable[Flight]) -> str:
+    spoilt = any(flight.timing for flight in flights)
+    return ERRORS + " The loop's timing was not kept, which may have made them larger." * spoilt
 
 
 def conditions_of(flight: Flight) -> dict[str, Any]:
@@ -22,6 +29,8 @@ def conditions_of(flight: Flight) -> dict[str, Any]:
         air = f"{air} at {wind['speed']:g} m/s"
     found = {
         "outcome": ": ".join(filter(None, flight.outcome)),
+        "off course": flight.outcome[0] != OFF_COURSE and flight.strayed,
+        "timing": flight.timing,
         "trajectory": PurePath(mission.get("trajectory", "")).name,
         "controller": PurePath(flight.controller).name,
         "vehicle": PurePath(stack.get("vehicle", "")).name,

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from quad_control.report.course import OFF_COURSE
+
 PATHS = ("gains", "policy", "log", "report")
 
 
@@ -21,8 +23,14 @@ def summary_text(result: dict[str, Any]) -> str:
         )
         typical, worst = (100 * result[key] for key in ("rms_error_m", "max_error_m"))
         lines.append(f"error   {typical:.2f} cm RMS, {worst:.2f} cm at most ({against})")
-    if "accepted" in result:
-        why = f": {result['reason']}" if result.get("reason") else ""
+    if result.get("timing"):
+        lines.append(f"timing  {result['timing']}")
+    if result.get("off_course") and result["outcome"] != OFF_COURSE:
+        lines.append(f"course  {result['off_course']['detail']}")
+    if result.get("unchanged"):
+        lines.append("result  the old gains are the best, and were kept")
+    elif "accepted" in result:
+        why = f": {result['reason']}" if result.get("reason") not in (None, "", result.get("detail")) else ""
         lines.append(f"result  {'verified and kept' if result['accepted'] else 'not kept' + why}")
     lines += [f"{key:<8}{result[key]}" for key in PATHS if result.get(key)]
     return "\n".join(lines)

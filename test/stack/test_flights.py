@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from flying import CHECKOUT, beside, environment, flight_of, fly, payloads, probe, running
+from flying import CHECKOUT, beside, environment, flight_of, fly, payloads, probe, quad, running
 from rosbags.highlevel import AnyReader
 
 from quad_control.control.laws import default_gains
@@ -175,6 +175,26 @@ def test_a_payload_a_weak_rotor_and_a_wind_step_are_ridden_out(tmp_path):
     assert flight.errors(flight.flown)[-500:].max() < 0.02
 
 
+def test_a_flight_that_is_blown_away_is_off_course(tmp_path):
+    words = (
+        "circle",
+        "--plant",
+        "builtin",
+        "--controller",
+        "pid",
+        "--wind",
+        "gusts",
+        "--set",
+        "wind.speed=8",
+    )
+    result = fly(tmp_path, *words, expect=1)
+    assert result["outcome"] == "off_course"
+    assert result["off_course"]["farthest_m"] == pytest.approx(result["max_error_m"], rel=0.01)
+    assert "cmd_vel linear.x" in result["off_course"]["saturated"]
+    assert result["detail"] in Path(result["report"]).read_text()
+    assert quad("report", tmp_path).stdout.startswith(f"off_course: {result['detail']}")
+
+
 def test_it_says_when_the_wind_is_too_strong(tmp_path):
     flight = flight_of(
         fly(
@@ -186,6 +206,7 @@ def test_it_says_when_the_wind_is_too_strong(tmp_path):
             "wind.events=4 speed=19; 7 speed=0",
             "--duration",
             20,
+            expect=1,
         )
     )
     assert any("beyond the vehicle's authority" in notice.text for notice in flight.notices)

@@ -13,6 +13,7 @@ from quad_control.control.custom import load_controller
 from quad_control.control.laws import Law, law_of
 from quad_control.core.errors import InputError
 from quad_control.core.timing import TICK
+from quad_control.report.course import OFF_COURSE, too_far
 from quad_control.rollout import batch
 from quad_control.rollout.plain import fly_plain
 from quad_control.stack import registry, running
@@ -24,12 +25,22 @@ _first_read: dict[str, bytes] = {}
 
 
 class Outcome(NamedTuple):
-    """The errors of a flight that did not complete are those up to its end, or NaN."""
+    """The errors of a flight that crashed are those up to its end, or NaN."""
 
     outcome: str
     rms_error_m: float
     max_error_m: float
     log: str = ""
+
+    def judged(self) -> "Outcome":
+        """A rollout is held to the course here. A full flight has been, from its log."""
+        strayed = self.outcome == "completed" and not self.log and too_far(self.max_error_m)
+        return self._replace(outcome=OFF_COURSE) if strayed else self
+
+    @property
+    def crashed(self) -> bool:
+        """Anything that cut the flight short."""
+        return self.outcome not in ("completed", OFF_COURSE)
 
 
 class Attached(NamedTuple):
@@ -82,7 +93,7 @@ class Rollouts(NamedTuple):
         results = self._plain(self.own, flights) if self.own else self._compiled(flights)
         columns = (results.crashed.tolist(), results.rms_error.tolist(), results.max_error.tolist())
         return [
-            Outcome("crashed" if crashed else "completed", rms, worst if rms == rms else rms)
+            Outcome("crashed" if crashed else "completed", rms, worst if rms == rms else rms).judged()
             for crashed, rms, worst in zip(*columns, strict=True)
         ]
 

@@ -10,11 +10,14 @@ from quad_control.core.parameters import describe
 from quad_control.experiments.sweep.file import BATCH, label_of
 from quad_control.experiments.sweep.jobs import Outcome
 from quad_control.experiments.sweep.plan import Plan
+from quad_control.report.course import ALLOWED, OFF_COURSE
 from quad_control.report.figures import HeatMap, Line, Panel, Plot, Section, Table, Text, cell_text
 
 MAX_LEVELS, BINS = 50, 8  # a number with more levels than the first is shown in as many bins as the second
 MAPPED, PLOTTED = 3, 6  # of the names that vary: the first few get heat maps, and plots
-ERROR, CRASHES = "median RMS error (cm)", "crashes (%)"
+ERROR, CRASHES, STRAYS = "median RMS error (cm)", "crashes (%)", "off course (%)"
+
+TITLES = {CRASHES: "Crashes", STRAYS: "Flights off course"}
 
 
 class Factor(NamedTuple):
@@ -32,7 +35,8 @@ class Summary:
         self._plan, self._sweep, self._names = plan, plan.sweep, list(plan.sweep.contestants)
         self._outcomes = [outcomes[number] for number in range(len(plan.entries))]
         shape = (len(self._names), -1)
-        self._crashed = np.reshape([each.outcome != "completed" for each in self._outcomes], shape)
+        self._crashed = np.reshape([each.crashed for each in self._outcomes], shape)
+        self._strayed = np.reshape([each.outcome == OFF_COURSE for each in self._outcomes], shape)
         errors = np.reshape([each.rms_error_m for each in self._outcomes], shape)
         self._errors = np.where(self._crashed, np.nan, errors)
 
@@ -52,23 +56,35 @@ class Summary:
             contestant, condition = divmod(number, len(sweep.conditions))
             outcome, route = self._outcomes[number], self._plan.route(self._plan.entries[number])
             given = [self._names[contestant], *map(label_of, sweep.conditions[condition])]
-            return [number, *given, route.time_scale, outcome.outcome != "completed", *outcome[: 3 + logs]]
+            return [number, *given, route.time_scale, outcome.crashed, *outcome[: 3 + logs]]
 
         return header, map(row, range(len(self._outcomes)))
 
     def contestants(self) -> list[dict[str, Any]]:
-        """Errors are those of the completed flights. A win is the least error in one condition and seed."""
-        wins = (self._errors == np.fmin.reduce(self._errors)).sum(axis=1)
+        """Errors leave out crashes. A win is the least error on course, in one condition and seed."""
+        on_course = np.where(self._strayed, np.nan, self._errors)
+        wins = (on_course == np.fmin.reduce(on_course)).sum(axis=1)
         keys = ("q1_rms_error_m", "median_rms_error_m", "q3_rms_error_m", "worst_rms_error_m")
         found = []
-        for name, errors, crashed, won in zip(self._names, self._errors, self._crashed, wins, strict=True):
+        for number, (name, errors) in enumerate(zip(self._names, self._errors, strict=True)):
             spread = (None if np.isnan(value) else float(value) for value in _percentiles(errors))
-            counts = {"name": name, "flights": len(errors), "crashes": int(crashed.sum()), "wins": int(won)}
+            counts = {
+                "name": name,
+                "flights": len(errors),
+                "crashes": int(self._crashed[number].sum()),
+                "off_course": int(self._strayed[number].sum()),
+                "wins": int(wins[number]),
+            }
             found.append(counts | dict(zip(keys, spread, strict=True)))
         return found
 
     def table(self) -> Table:
-        columns = {"contestant": "name", "flights": "flights", "crashes": "crashes"}
+        columns = {
+            "contestant": "name",
+            "flights": "flights",
+            "crashes": "crashes",
+            "off course": "off_course",
+        }
         errors = {"median": "median", "lower quartile": "q1", "upper quartile": "q3", "worst": "worst"}
         columns |= {f"{label} (cm)": f"{key}_rms_error_m" for label, key in errors.items()}
         columns |= {"wins": "wins"} if len(self._names) > 1 else {}
@@ -76,9 +92,12 @@ class Summary:
             [100 * each[key] if isinstance(each[key], float) else each[key] for key in columns.values()]
             for each in self.contestants()
         ]
-        caption = "RMS errors of the flights that completed." + (
+        caption = (
+            "RMS errors of the flights that did not crash."
+            f" Off course is more than {ALLOWED:g} m from the reference."
+        ) + (
             " All contestants flew the same references, conditions and seeds;"
-            " a win is the least error among them in one of those."
+            " a win is the least error among those on course, in one of those."
         ) * (len(self._names) > 1)
         return Table("Contestants", list(columns), rows, caption)
 
@@ -121,43 +140,52 @@ class Summary:
                 return found.spec.unit if found else ""
         return "s" * (name == "duration")
 
-    def _by_cell(self, cells: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """Percentiles of the error in cm, (contestants, cells, 4), and the crashes in percent."""
+    def _by_cell(self, cells: np.ndarray, count: int) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        """Percentiles of the error in cm, (contestants, cells, 4), and by label the failures in percent."""
         members = np.split(np.argsort(cells), np.cumsum(np.bincount(cells, minlength=count))[:-1])
         errors = [[_percentiles(row[each]) for each in members] for row in self._errors]
-        crashes = [[row[each].mean() if len(each) else np.nan for each in members] for row in self._crashed]
-        return 100 * np.array(errors), 100 * np.array(crashes)
+        failed = {CRASHES: self._crashed} | ({STRAYS: self._strayed} if self._strayed.any() else {})
+        return 100 * np.array(errors), {
+            label: 100
+            * np.array([[row[each].mean() if len(each) else np.nan for each in members] for row in rows])
+            for label, rows in failed.items()
+        }
 
     def _maps(self, across: Factor, up: Factor) -> Iterator[HeatMap]:
         shape = (len(self._names), len(up.levels), len(across.levels))
-        errors, crashes = self._by_cell(up.of_condition * shape[2] + across.of_condition, shape[1] * shape[2])
+        errors, failures = self._by_cell(
+            up.of_condition * shape[2] + across.of_condition, shape[1] * shape[2]
+        )
         medians = errors[..., 1].reshape(shape)
-        for name, error, crash in zip(self._names, medians, crashes.reshape(shape), strict=True):
+        for number, (name, error) in enumerate(zip(self._names, medians, strict=True)):
+            rates = {label: shares.reshape(shape)[number] for label, shares in failures.items()}
             subject = f"of {name}" + f", by {across.name} and {up.name}" * (len(self._sweep.varied) > 3)
-            yield from _pair(
-                subject, (across.label, across.levels, up.label, up.levels), error, crash, medians
+            yield from _heat_maps(
+                subject, (across.label, across.levels, up.label, up.levels), error, rates, medians
             )
 
     def _maps_by_contestant(self, across: Factor) -> list[HeatMap]:
-        errors, crashes = self._by_cell(across.of_condition, len(across.levels))
+        errors, failures = self._by_cell(across.of_condition, len(across.levels))
         axes = (across.label, across.levels, "", self._names)
-        return _pair("by contestant", axes, errors[..., 1], crashes, errors[..., 1])
+        return _heat_maps("by contestant", axes, errors[..., 1], failures, errors[..., 1])
 
     def _plot(self, factor: Factor) -> Plot:
-        errors, crashes = self._by_cell(factor.of_condition, len(factor.levels))
+        errors, failures = self._by_cell(factor.of_condition, len(factor.levels))
         style: Any = "marked" if factor.places else "markers"
-        lines, rates = [], []
-        for number, (name, error, crash) in enumerate(zip(self._names, errors, crashes, strict=True)):
+        lines: list[Line] = []
+        rates: dict[str, list[Line]] = {label: [] for label in failures if np.nansum(failures[label])}
+        for number, (name, error) in enumerate(zip(self._names, errors, strict=True)):
             aside = 0.5 * ((number + 0.5) / len(self._names) - 0.5)
             x = factor.places or np.arange(len(factor.levels)) + aside
             lines.append(Line(name, x, error[:, 1], style, band=(error[:, 0], error[:, 2])))
-            rates.append(Line(name, x, crash, style))
+            for label, found in rates.items():
+                found.append(Line(name, x, failures[label][number], style))
         panels = [Panel(ERROR, lines, log=_is_wide(errors[..., 1]))]
         return Plot(
             f"Against {factor.name}",
-            panels + [Panel(CRASHES, rates)] * bool(self._crashed.any()),
+            panels + [Panel(label, found) for label, found in rates.items()],
             factor.label,
-            caption="Medians and quartiles of the flights that completed, over all else that varies.",
+            caption="Medians and quartiles of the flights that did not crash, over all else that varies.",
             categories=() if factor.places else factor.levels,
         )
 
@@ -178,12 +206,12 @@ def _is_wide(values: np.ndarray) -> bool:
     return 0 < 10 * low < high
 
 
-def _pair(
-    subject: str, axes: Any, errors: np.ndarray, crashes: np.ndarray, scale: np.ndarray
+def _heat_maps(
+    subject: str, axes: Any, errors: np.ndarray, failures: Mapping[str, np.ndarray], scale: np.ndarray
 ) -> list[HeatMap]:
     """The errors' colours span `scale`."""
     x_label, columns, y_label, rows = axes
-    blank = "Where a cell is blank, no flight completed." * bool(np.isnan(errors).any())
+    blank = "Where a cell is blank, every flight crashed." * bool(np.isnan(errors).any())
     empty = HeatMap("", x_label, columns, y_label, rows, "", None)
     return [
         empty._replace(
@@ -194,5 +222,8 @@ def _pair(
             caption=blank,
             log=_is_wide(scale),
         ),
-        empty._replace(title=f"Crashes {subject}", label=CRASHES, values=crashes, limits=(0, 100)),
+        *(
+            empty._replace(title=f"{TITLES[label]} {subject}", label=label, values=rates, limits=(0, 100))
+            for label, rates in failures.items()
+        ),
     ]
