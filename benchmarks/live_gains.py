@@ -38,8 +38,8 @@ from quad_control.wind.source import Weather, WindSource
 
 WILD, MILD = (0.0, 0.1, 10.0, 100.0), (0.7, 1.3)
 AFTER = 16.0  # s of flight after the change
-SETTLED = 4.0  # s at the end of that, in which it must be back on the route
-ON_ROUTE = 0.75  # m
+SETTLED = 3.0  # s at the end of that, in which it must be back on the route after a revert
+ON_ROUTE = 1.0  # m
 LOWEST = 0.05  # m; lower counts as a crash, however gently it came down
 FLYING = Status(0, State.FLYING, Authority.CONTROLLER, engaged=True)
 
@@ -98,7 +98,7 @@ class Emulated:
         return Body(*self.loop.estimate[:4])
 
     def step(self, command, air):
-        self.loop.drone.wind = air
+        self.loop.drone.air = air
         self.loop.command(command)
         self.loop.run(TICK)
         return self.loop.drone.body.position[2], self.loop.drone.crashed
@@ -161,7 +161,7 @@ def changed_in_flight(before, name, factor, delay=0.0):
     errors = flight.fly(AFTER)
     reverts = flight.guard.reverts
     verdict = "reverted" if reverts else "kept"
-    if not reverts and max(errors[-ticks(SETTLED) :]) > ON_ROUTE:
+    if max(errors[-ticks(SETTLED) :] if reverts else errors) > ON_ROUTE:
         verdict = "off route"
     return Result("crashed" if flight.crashed else verdict, max(errors), "; ".join(map(str, reverts)))
 
@@ -197,9 +197,10 @@ def main():
     for label in arguments.setups or SETUPS:
         for factors, good in ((WILD, {"refused", "reverted", "kept"}), (MILD, {"kept"})):
             results = campaign(SETUPS[label], arguments.seed, factors, not arguments.unguarded)
-            counts = Counter(result.verdict for result in results.values())
-            largest = max(result.error for result in results.values())
-            print(f"{label}, times {factors}: {dict(counts)}, largest error {largest:.2f} m", flush=True)
+            print(f"{label}, times {', '.join(f'{factor:g}' for factor in factors)}:")
+            for verdict, count in Counter(result.verdict for result in results.values()).most_common():
+                largest = max(result.error for result in results.values() if result.verdict == verdict)
+                print(f"  {count} {verdict}" + f", largest error {largest:.2f} m" * (largest > 0), flush=True)
             for (name, factor), (verdict, error, detail) in results.items():
                 failed = verdict not in {*good, "out of range"}
                 failures += failed

@@ -12,6 +12,8 @@ from quad_control.control.stick_backstepping import StickBackstepping, StickMode
 from quad_control.core.timing import TICK
 from quad_control.vehicle.airframe import MAX_DELAY, Vehicle
 
+MAX_TILT = 0.8  # rad, through cmd_wrench
+
 
 class Recipe(NamedTuple):
     flat_kp: float = 16.8
@@ -76,7 +78,7 @@ def default_backstepping(vehicle: Vehicle, recipe: Recipe = RECIPE) -> Backstepp
         foresight=min(r.foresight / pace, 0.5),
         lead=min(r.lead / pace, 0.5),
         braking=r.braking,
-        max_tilt=0.8,
+        max_tilt=MAX_TILT,
     )
 
 

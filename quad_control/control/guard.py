@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from quad_control.control.laws import Gains
 from quad_control.control.live import LiveController
-from quad_control.control.stability import PlantModel, instability, plant_model
+from quad_control.control.stability import Flaw, PlantModel, flaws, plant_model
 from quad_control.control.symptoms import LIMITS, SymptomHistory, Symptoms, complaint, worse_of
 from quad_control.control.trial import Trial
 from quad_control.core.parameters import Value, values
@@ -54,12 +54,11 @@ def _shown(value: Value) -> str:
 
 def refusal(old: Gains, new: Gains, model: PlantModel) -> str | None:
     """Why `new` may not replace `old`. Gains that are unstable already may be made less so, step by step."""
-    if not isinstance(new, Gains) or not (found := instability(new, model)):
-        return None  # a user's own class has no model
-    before = instability(old, model)
-    if before and found.growth <= before.growth * 1.001:
-        return None
-    return f"on the vehicle's model, {found.description}"
+    if isinstance(new, Gains):  # a user's own class has no model
+        for flaw in flaws(new, model):
+            if not any(had.kind == flaw.kind and flaw.size < 1.001 * had.size for had in flaws(old, model)):
+                return f"on the vehicle's model, {flaw.description}"
+    return None
 
 
 class GainGuard:
@@ -72,6 +71,7 @@ class GainGuard:
         self.controller, self.trial = controller, Trial(controller)
         self.model = plant_model(vehicle)  # a fitted one may be assigned
         self.enabled = True
+        self.paused = False  # while an experiment moves the vehicle on purpose
         self.reverts: list[Revert] = []  # for the caller to report
         self._gains = self.trial.trusted
         self._previous: Fallback | None = None  # while a change is on probation
@@ -88,6 +88,10 @@ class GainGuard:
     def on_probation(self) -> bool:
         return self._previous is not None
 
+    def flaws(self) -> tuple[Flaw, ...]:
+        """Of the present gains, on the model."""
+        return flaws(self._gains, self.model) if isinstance(self._gains, Gains) else ()
+
     def request(self, gains: Gains) -> str | None:
         """Fade to `gains`, or return why not."""
         why = refusal(self.trial.trusted, gains, self.model) if self.enabled else None
@@ -99,7 +103,8 @@ class GainGuard:
         """Fade to gains that `refusal` has passed. They end a tuner's or a learner's trial."""
         self._follow_trial()
         if gains != self._gains:
-            if self.enabled and not self._previous and self._worth_going_back_to(self._gains):
+            # Unstable gains that the user corrects before they have flown are nothing to go back to.
+            if self.enabled and not self._previous and (self._stamp or not self.flaws()):
                 self._previous = Fallback(self._gains, self._history.worst())
                 # Gains that flew badly are nothing to come back to, once better ones have passed.
                 if not self._original and worse_of(LIMITS, self._previous.symptoms) == LIMITS:
@@ -131,22 +136,18 @@ class GainGuard:
         return self.controller.step(stamp, sensed, now, ahead, grounded)
 
     def watch(self, stamp: int, sensed: Body, now: Setpoint) -> None:
-        reading = self.trial.watch(stamp, sensed, now)
+        self.trial.watch(stamp, sensed, now)
         self._follow_trial()
         elapsed, self._stamp = min(stamp - self._stamp, LONGEST_TICK), stamp
-        if self.trial.running or (stamp < self._recovering_until and not self._previous):
+        if self.paused or self.trial.running or (stamp < self._recovering_until and not self._previous):
             return
         self._flown += elapsed
-        symptoms = self._history.add(reading, sensed, now, elapsed / SECOND)
+        symptoms = self._history.add(stamp, sensed, now, elapsed / SECOND)
         fallback = self._previous or self._original
         if fallback and (why := complaint(symptoms, fallback.symptoms, now, self._status)):
             self._revert(why)
         elif self._flown >= PROBATION:
             self._previous = None
-
-    def _worth_going_back_to(self, gains: Gains) -> bool:
-        """Not if the user corrects unstable gains before they have flown."""
-        return self._stamp > 0 or not (isinstance(gains, Gains) and instability(gains, self.model))
 
     def _follow_trial(self) -> None:
         if self.trial.trusted is not self._gains or not self.enabled:

@@ -13,7 +13,7 @@ import numpy as np
 
 from quad_control.control.backstepping import HEAVIEST, LIGHTEST, Backstepping
 from quad_control.control.laws import Gains, law_of
-from quad_control.control.pid import AXES, AxisModel, AxisModels, axis_models
+from quad_control.control.pid import AXES, AxisModel, AxisModels, Pid, axis_models
 from quad_control.core.scalar import GRAVITY
 from quad_control.core.timing import TICK
 from quad_control.core.vectors import ZERO4
@@ -42,8 +42,9 @@ class Linear(NamedTuple):
     d: np.ndarray
 
 
-class Instability(NamedTuple):
-    growth: float  # 1/s; infinite where there is no hover to depart from
+class Flaw(NamedTuple):
+    kind: str
+    size: float  # of two flaws of one kind, the larger is the worse
     description: str
 
 
@@ -52,40 +53,50 @@ def plant_model(vehicle: Vehicle) -> PlantModel:
 
 
 @lru_cache(maxsize=4)
-def instability(gains: Gains, model: PlantModel) -> Instability | None:
-    """The worst way in which `gains` fail to hold a hover on `model`, if there is one."""
-    if (
-        isinstance(gains, Backstepping)
-        and isinstance(model, Airframe)
-        and (why := _cannot_hover(gains, model))
-    ):
-        return Instability(math.inf, why)
+def flaws(gains: Gains, model: PlantModel) -> tuple[Flaw, ...]:
+    """The ways in which `gains` would lose the vehicle that `model` describes."""
+    if isinstance(gains, Backstepping) and isinstance(model, Airframe):
+        # With the thrust at a limit, the loop is open and its poles say nothing.
+        return tuple(_hover_flaws(gains, model)) or tuple(_growing_motion(gains, model))
+    if isinstance(gains, Pid) and isinstance(model, AxisModels):
+        return (*_growing_motion(gains, model), *_feedforward_flaws(gains, model))
+    return tuple(_growing_motion(gains, model))
+
+
+def _growing_motion(gains: Gains, model: PlantModel) -> Iterator[Flaw]:
     plant, law = _plant(model), _law(gains)
     loop = np.block([[plant.a + plant.b @ law.d @ plant.c, plant.b @ law.c], [law.b @ plant.c, law.a]])
     if math.log(np.abs(np.linalg.eigvals(loop)).max()) / TICK < SLOWEST_GROWTH:
-        return None
+        return
     poles, modes = np.linalg.eig(loop)
     worst = np.argmax(np.abs(poles))
     growth, hertz = math.log(abs(poles[worst])) / TICK, abs(np.angle(poles[worst])) / TICK / math.tau
     moving = _most_moved(np.abs(plant.c @ modes[: len(plant.a), worst]))
     motion = f"oscillate at {hertz:.2g} Hz" if hertz else "run away"
-    return Instability(growth, f"{moving} would {motion}, doubling every {math.log(2) / growth:.2g} s")
+    yield Flaw("poles", growth, f"{moving} would {motion}, doubling every {math.log(2) / growth:.2g} s")
 
 
-def _cannot_hover(gains: Backstepping, airframe: Airframe) -> str:
-    believed, (least, most) = gains.model.mass, thrust_range(gains.model.rotor)
-    if not LIGHTEST < airframe.mass / believed < HEAVIEST:
-        return (
-            f"model.mass would be {believed / airframe.mass:.3g} times the vehicle's {airframe.mass:g} kg, "
-            "which is more than the controller can correct"
-        )
-    lighter, heavier = sorted((believed * GRAVITY, airframe.mass * GRAVITY))
-    if least * LEAST_SPARE_THRUST > lighter or most < heavier * LEAST_SPARE_THRUST:
-        weight = lighter if least * LEAST_SPARE_THRUST > lighter else heavier
-        return (
-            f"model.rotor would allow {least:.3g} to {most:.3g} N of thrust, and a hover takes {weight:.3g} N"
-        )
-    return ""
+def _hover_flaws(gains: Backstepping, airframe: Airframe) -> Iterator[Flaw]:
+    share = airframe.mass / gains.model.mass
+    if not LIGHTEST < share < HEAVIEST:
+        what = f"model.mass is {1 / share:.3g} times the vehicle's {airframe.mass:g} kg"
+        yield Flaw("mass", abs(math.log(share)), f"{what}, which is more than the controller can correct")
+    least, most = thrust_range(gains.model.rotor)
+    lighter, heavier = sorted((gains.model.mass * GRAVITY, airframe.mass * GRAVITY))
+    lack, weight = max((least / lighter, lighter), (heavier / most, heavier))
+    if lack * LEAST_SPARE_THRUST > 1.0:
+        what = f"model.rotor allows {least:.3g} to {most:.3g} N of thrust"
+        yield Flaw("thrust", lack, f"{what}, and a hover takes {weight:.3g} N")
+
+
+def _feedforward_flaws(gains: Pid, models: AxisModels) -> Iterator[Flaw]:
+    """Feed-forward moves no pole, but can overpower the feedback as soon as the reference moves."""
+    for axis, model in zip(AXES, models, strict=True):
+        for name, right in model.feedforward().items():
+            value = getattr(getattr(gains, axis), name)
+            if gains.feedforward and value > 2 * right + 1.0:  # a full command too much, at 1 m/s or m/s²
+                what = f"{axis}.{name} should be about {right:.2g}"
+                yield Flaw(f"{axis}.{name}", value, f"{what}, and {value:.3g} would overpower the feedback")
 
 
 def _most_moved(body: np.ndarray) -> str:

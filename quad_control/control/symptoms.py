@@ -4,23 +4,26 @@ import math
 from collections import deque
 from typing import NamedTuple
 
-from quad_control.control.trial import SIGNALS, STRAY, WORSE, Reading
+from quad_control.control.trial import SIGNALS, STRAY, WORSE, Swings, tracking_error
 from quad_control.core.scalar import clip
 from quad_control.core.timing import SECOND
-from quad_control.core.vectors import up_axis
+from quad_control.core.vectors import add_scaled, dot, sub, up_axis, xyz
 from quad_control.safety.status import State, Status
 from quad_control.trajectory.knots import Setpoint
 from quad_control.vehicle.body import Body
 
 AVERAGING = 3.0  # s; the time constant of the lasting error
-FORESIGHT = 0.3  # s by which the height's error is extrapolated, since a fall takes time to stop
+FORESIGHT = 0.4  # s by which the error is extrapolated, since a vehicle takes time to stop
 LEAST_SINK = 0.15  # m below the reference that is allowed however near the ground is
+# A route's corners make a few small swings too. An oscillation has more of them, or larger ones.
+SHORT_ROW, LONG_ROW = 6, 10  # swings of the error, and of the body rates
+VIOLENT = 6.0  # rad/s, peak to peak
 REMEMBERED = 10 * SECOND
 
 
 class Symptoms(NamedTuple):
-    distance: float = 0.0  # m from the reference
-    lasting: float = 0.0  # m; the same, as a running RMS
+    distance: float = 0.0  # m from the reference, FORESIGHT from now
+    lasting: float = 0.0  # m from the reference, as a running RMS
     sink: float = 0.0  # m below the reference, FORESIGHT from now
     rise: float = 0.0  # m above it, likewise
     heading: float = 0.0  # rad from the reference
@@ -28,7 +31,7 @@ class Symptoms(NamedTuple):
     swings: tuple[float, ...] = (0.0,) * len(SIGNALS)  # the size of each signal's sustained oscillation
 
 
-LIMITS = Symptoms(distance=STRAY, lasting=0.5, sink=0.4, rise=0.4, heading=0.8, tilt=1.05)
+LIMITS = Symptoms(distance=STRAY, lasting=0.5, sink=0.45, rise=0.45, heading=0.8, tilt=1.05)
 
 
 def worse_of(a: Symptoms, b: Symptoms) -> Symptoms:
@@ -41,18 +44,43 @@ class SymptomHistory:
     def __init__(self) -> None:
         self._worst = deque([Symptoms()], maxlen=2)  # of the stretch of flight before this one, and of this
         self._since, self._mean_square = 0, 0.0
+        self._finders = [Swings(signal) for signal in SIGNALS]
+        self._pushing = self._turning = 0.0  # the reference's recent peaks of acceleration
 
-    def add(self, reading: Reading, sensed: Body, now: Setpoint, dt: float) -> Symptoms:
-        self._mean_square += (reading.distance**2 - self._mean_square) * dt / AVERAGING
-        sink = reading.error[2] + FORESIGHT * (now.velocity[2] - sensed.velocity[2])
-        tilt = math.acos(clip(up_axis(sensed.attitude)[2], -1.0, 1.0))
-        lasting, heading = math.sqrt(self._mean_square), abs(reading.error[3])
-        symptoms = Symptoms(reading.distance, lasting, sink, -sink, heading, tilt, tuple(reading.swings))
-        if reading.stamp - self._since > REMEMBERED:
-            self._since = reading.stamp
+    def add(self, stamp: int, sensed: Body, now: Setpoint, dt: float) -> Symptoms:
+        error = tracking_error(sensed, now)
+        self._mean_square += (dot(xyz(error), xyz(error)) - self._mean_square) * dt / AVERAGING
+        x, y, sink = add_scaled(xyz(error), sub(xyz(now.velocity), sensed.velocity), FORESIGHT)
+        symptoms = Symptoms(
+            distance=math.hypot(x, y, sink),
+            lasting=math.sqrt(self._mean_square),
+            sink=sink,
+            rise=-sink,
+            heading=abs(error[3]),
+            tilt=math.acos(clip(up_axis(sensed.attitude)[2], -1.0, 1.0)),
+            swings=self._oscillations(stamp / SECOND, (*error, *sensed.rates[:2]), now, dt),
+        )
+        if stamp - self._since > REMEMBERED:
+            self._since = stamp
             self._worst.append(Symptoms())
         self._worst[-1] = worse_of(self._worst[-1], symptoms)
         return symptoms
+
+    def _oscillations(self, time: float, signals: tuple, now: Setpoint, dt: float) -> tuple[float, ...]:
+        """The swings that the reference does not explain: a winding route makes the error swing too."""
+        kept = 1.0 - dt / AVERAGING
+        self._pushing = max(self._pushing * kept, math.hypot(*now.acceleration[:3]))
+        self._turning = max(self._turning * kept, abs(now.acceleration[3]))
+        found = [0.0] * len(SIGNALS)
+        for index, finder in enumerate(self._finders):
+            if size := finder.sustained(time, signals[index]):
+                if finder.signal.name in ("roll", "pitch"):
+                    counts = finder.row >= LONG_ROW or size > VIOLENT
+                else:
+                    asked = self._turning if finder.signal.name == "yaw" else self._pushing
+                    counts = finder.row >= SHORT_ROW and size / 2 * (math.pi / finder.took) ** 2 > asked
+                found[index] = size * counts
+        return tuple(found)
 
     def worst(self) -> Symptoms:
         """Of the last REMEMBERED of flight, or up to twice that."""
@@ -69,7 +97,7 @@ def complaint(seen: Symptoms, before: Symptoms, now: Setpoint, status: Status) -
     if status.state is State.LANDING:
         return ""  # the reference may go into the ground
     if not seen.distance <= max(LIMITS.distance, WORSE * before.distance):
-        return f"the vehicle strayed {seen.distance:.2f} m from the reference"
+        return f"the vehicle was about to stray {seen.distance:.1f} m from the reference"
     if seen.lasting > max(LIMITS.lasting, WORSE * before.lasting):
         return f"the error stayed at {seen.lasting:.2f} m RMS"
     room = (now.position[2] - status.ground) / 2 if status.state is State.FLYING else math.inf

@@ -43,6 +43,7 @@ class Swings:
 
     def __init__(self, signal: Signal) -> None:
         self.signal = signal
+        self.row, self.took = 0, 0.0  # how many swings in a row have lasted, and the last one's seconds
         self._sizes: deque[float] = deque(maxlen=SWINGS)
         self._turn: tuple[float, float] | None = None  # the time and value of the last turning point
         self._peak, self._direction = (0.0, 0.0), 1.0
@@ -64,14 +65,8 @@ class Swings:
         sizes = self._sizes
         sizes.append(size)
         lasting = len(sizes) == SWINGS and sizes[-1] > DYING * sizes[-3] and sizes[-2] > DYING * sizes[-4]
+        self.row, self.took = max(self.row + 1, SWINGS) if lasting else 0, took
         return size if lasting else 0.0
-
-
-class Reading(NamedTuple):
-    stamp: int
-    error: Vec4  # as `tracking_error` gives it
-    distance: float  # m from the reference
-    swings: list[float]  # for each of SIGNALS, as `Swings.sustained` gives it
 
 
 class Stage(StrEnum):
@@ -108,7 +103,7 @@ class Trial:
         self.stage, self.reason = Stage.IDLE, ""
         self.held = False  # while another check is out, the gains are not kept yet
         self.error = self.allowed = 0.0  # m, RMS: while verifying, and the most that passes
-        self._past: deque[Reading] = deque()
+        self._past: deque[tuple[int, float, list[float]]] = deque()  # stamp, distance and swings
         self._swings = [Swings(signal) for signal in SIGNALS]
         self._tolerated, self._stray = [0.0] * len(SIGNALS), STRAY
         self._stamp = self._began = self._count = 0
@@ -124,14 +119,12 @@ class Trial:
         By default that is the error in as many seconds just flown, and an oscillation that was
         there already is not held against the new gains.
         """
-        past = [row for row in self._past if self._stamp - row.stamp < seconds * SECOND and allowed is None]
-        distances = [row.distance for row in past]
+        past = [row for row in self._past if self._stamp - row[0] < seconds * SECOND and allowed is None]
+        distances = [row[1] for row in past]
         if allowed is None:
             allowed = math.hypot(*distances) / math.sqrt(len(distances)) if past else math.inf
         self._stray = max(STRAY, WORSE * max(distances, default=0.0))
-        self._tolerated = [
-            WORSE * max((row.swings[i] for row in past), default=0.0) for i in range(len(SIGNALS))
-        ]
+        self._tolerated = [WORSE * max((row[2][i] for row in past), default=0.0) for i in range(len(SIGNALS))]
         self._swings = [Swings(signal) for signal in SIGNALS]
         self.allowed, self._seconds, self._began = allowed, seconds, self._stamp
         self.error, self._squares, self._count = 0.0, 0.0, 0
@@ -143,20 +136,16 @@ class Trial:
         self.gains = gains
         self.controller.fade_to(gains)
 
-    def watch(self, stamp: int, sensed: Body, now: Setpoint) -> Reading:
+    def watch(self, stamp: int, sensed: Body, now: Setpoint) -> None:
         error = tracking_error(sensed, now)
         distance, self._stamp = math.hypot(*error[:3]), stamp
         signals = zip(self._swings, (*error, *sensed.rates[:2]), strict=True)
         swings = [finder.sustained(stamp / SECOND, value) for finder, value in signals]
-        self._past.append(reading := Reading(stamp, error, distance, swings))
-        while stamp - self._past[0].stamp > MEMORY:
+        self._past.append((stamp, distance, swings))
+        while stamp - self._past[0][0] > MEMORY:
             self._past.popleft()
-        if self.running:
-            self._judge(reading)
-        return reading
-
-    def _judge(self, reading: Reading) -> None:
-        stamp, _, distance, swings = reading
+        if not self.running:
+            return
         for signal, swing, tolerated in zip(SIGNALS, swings, self._tolerated, strict=True):
             if swing > tolerated:
                 self.revert(f"{signal.name} oscillated")

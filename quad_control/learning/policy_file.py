@@ -4,11 +4,12 @@ import math
 import re
 from typing import Annotated, NamedTuple
 
-from quad_control.control.backstepping import Backstepping
+from quad_control.control.backstepping import HEAVIEST, LIGHTEST, Backstepping
 from quad_control.control.defaults import default_backstepping, default_stick_backstepping
 from quad_control.control.stick_backstepping import StickBackstepping
 from quad_control.core.errors import InputError
 from quad_control.core.parameters import INLINE, Spec
+from quad_control.core.scalar import clip
 from quad_control.vehicle.airframe import Airframe, Vehicle
 
 POLICY = "policy.yaml"
@@ -44,6 +45,29 @@ def believed_airframe(vehicle: Vehicle, gains: LawGains) -> Airframe:
     if isinstance(gains, StickBackstepping):
         return frame
     return frame._replace(rotor=gains.model.rotor, sensor=frame.sensor._replace(delay=gains.model.delay))
+
+
+def believed_vehicle(vehicle: Vehicle, settings: BacksteppingSettings | StickSettings) -> Vehicle:
+    """The vehicle as well as it is known: as a learner fitted it, or else as its file has it."""
+    frame, gains = believed_airframe(vehicle, settings.gains), settings.gains
+    if settings.learned_for and isinstance(gains, Backstepping):
+        # A learner has flown on the file's mass, so its fit cannot be farther from that.
+        mass = clip(gains.model.mass, LIGHTEST * frame.mass, HEAVIEST * frame.mass)
+        drag = frame.drag._replace(linear=gains.model.drag * mass)
+        frame = frame._replace(mass=mass, inertia=gains.model.inertia, drag=drag)
+    elif settings.learned_for and isinstance(gains, StickBackstepping):
+        model = gains.model
+        lags = frame.autopilot._replace(
+            link_delay=max(model.delay - frame.sensor.delay, 0.0),
+            tilt_lag=model.tilt_lag,
+            climb_lag=model.climb_lag,
+            yaw_lag=model.yaw_lag,
+        )
+        if vehicle.cmd_vel.velocity_mode:
+            frame = frame._replace(autopilot=lags._replace(speed_lag=1 / model.drag))
+        else:
+            frame = frame._replace(autopilot=lags, drag=frame.drag._replace(linear=model.drag * frame.mass))
+    return vehicle._replace(airframe=frame)
 
 
 def _command(vehicle: Vehicle) -> str:

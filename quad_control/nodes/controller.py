@@ -8,6 +8,7 @@ from nav_msgs.msg import Odometry
 from trajectory_msgs.msg import MultiDOFJointTrajectory
 
 from quad_control.control.live import LiveController, is_grounded
+from quad_control.control.saturation import SaturationMonitor
 from quad_control.core.timing import SECOND, STATUS_NS
 from quad_control.core.vectors import ZERO4, Vec4, sub, xyz
 from quad_control.logs.records import stamp_of
@@ -15,7 +16,7 @@ from quad_control.nodes.messages import body_of, fill_twist, fill_wrench, fill_x
 from quad_control.nodes.node import Follower, StackNode
 from quad_control.nodes.wiring import FOREIGN, LATCHED, STREAM
 from quad_control.safety.odometry import OdometryGuard
-from quad_control.safety.status import Status
+from quad_control.safety.status import State, Status
 from quad_control.trajectory.blocks import knots_of
 from quad_control.trajectory.knots import Setpoint, Track
 from quad_control.vehicle.body import Body
@@ -31,6 +32,7 @@ class ControllerNode:
         self._started_at = -1  # the hand-over that the controller's state belongs to
         self._handover = self._status  # the status that announced the latest one
         self._last: Vec4 = ZERO4
+        self._saturation = SaturationMonitor(node.parameters.settings.vehicle)
         listeners = [session.host, "recorder"]
         self._message: Any = WrenchStamped() if session.wrench else TwistStamped()
         self._command = wiring.publisher(
@@ -43,17 +45,17 @@ class ControllerNode:
         )
         self._message.header.frame_id, self._error_message.header.frame_id = node.body_frame, node.odom_frame
         self.follower = Follower(node, self.on_status)
-        wiring.subscribe(
+        self._reference = wiring.subscribe(
             "reference", MultiDOFJointTrajectory, self._on_reference, ["mission"], LATCHED, wakes=True
         )
-        wiring.subscribe(
+        self._odom = wiring.subscribe(
             "odom", Odometry, self._on_odom, ["plant"], FOREIGN if self._external else STREAM, wakes=True
         )
         node.on_change = self.on_change
 
     def gains(self) -> Any:
         """The control law's part of the node's parameters."""
-        return getattr(self.node.settings, "gains", self.node.settings)
+        return self.node.parameters.settings.gains
 
     def make_controller(self) -> Any:
         return LiveController(self.gains())
@@ -77,6 +79,13 @@ class ControllerNode:
     def run(self) -> None:
         self.follower.run(self._answer)
         self.follower.part()
+
+    def catch_up(self) -> None:
+        """Answer the newest odom now, so that a queue of parameter requests cannot starve the vehicle."""
+        if not self.node.session.lockstep:
+            self.node.wiring.drain(self._reference)
+            self.node.wiring.drain(self._odom)
+            self._answer()
 
     def _on_reference(self, message: MultiDOFJointTrajectory) -> None:
         if block := knots_of(message):
@@ -125,6 +134,9 @@ class ControllerNode:
         fill_xyz(self._error_message.vector, sub(xyz(now.position), sensed.position))
         self._error.publish(restamp(self._error_message, stamp))
         self._track.forget_before(min(stamp, status.stamp))  # the next status may date a hand-over from then
+        shortfall = getattr(self.controller.state, "shortfall", 0.0)
+        if status.state is State.FLYING and (news := self._saturation.add(stamp, sensed, command, shortfall)):
+            node.say(news)
         self.after_command()
 
     def _has_started(self, status: Status, stamp: int, sensed: Body) -> bool:

@@ -11,7 +11,6 @@ from quad_control.core.vectors import Vec4, up_axis
 from quad_control.identify.excitation import Shake, upset
 from quad_control.learning.offers import EPISODE, SHAKE, TRIAL, Answer, Offer
 from quad_control.logs.records import record_of
-from quad_control.nodes.controller import ControllerNode
 from quad_control.nodes.messages import record_message
 from quad_control.nodes.node import StackNode
 from quad_control.nodes.trials import TrialNode
@@ -27,12 +26,11 @@ SLACK, LEAST_ERROR = 1.5, 0.01  # a factor, and metres
 class PupilNode(TrialNode):
     def __init__(self, node: StackNode) -> None:
         super().__init__(node)
-        self._learning = node.session.task == "learn"
         self._offered: Offer | None = None  # until it takes effect
         self._tried: Offer | None = None
         self._shake: Shake | None = None
         self._shaken_at = 0
-        if self._learning:
+        if node.session.task == "learn":
             node.wiring.subscribe("policy", DiagnosticArray, self._on_offer, ["learner"], LATCHED, wakes=True)
             self._answers = node.wiring.publisher("policy/answer", DiagnosticArray, ["learner"], LATCHED)
             flown = node.wiring.publisher("policy/flown", DiagnosticArray, qos=LATCHED)
@@ -77,15 +75,16 @@ class PupilNode(TrialNode):
             self.trial.allowed = SLACK * self.trial.allowed + LEAST_ERROR
             self._tried = offer
 
+    def experimenting(self) -> bool:
+        return self._shake is not None and self.node.now - self._shaken_at < self._shake.duration * SECOND
+
     def step(self, sensed: Body, now: Setpoint, ahead: Setpoint, grounded: bool) -> Vec4:
-        if not self._learning:  # no trial can come, so nothing is watched
-            return ControllerNode.step(self, sensed, now, ahead, grounded)
         offer, stamp = self._offered, self.node.now
         if offer and offer.action in (SHAKE, TRIAL) and stamp >= offer.stamp:
             self._offered = None
             self._take_up(offer)
         time = (stamp - self._shaken_at) / SECOND
-        if self._shake and time < self._shake.duration:
+        if self._shake and self.experimenting():
             if upset(sensed):
                 self._shake = None
                 self.node.say("the shake upset the vehicle, and was stopped")
