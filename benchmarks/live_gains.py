@@ -23,6 +23,7 @@ from quad_control.core.parameters import describe, updated, values
 from quad_control.core.timing import TICK, TICK_NS, ticks
 from quad_control.core.vectors import ZERO4
 from quad_control.safety.status import Authority, State, Status
+from quad_control.safety.supervisor import sanitised
 from quad_control.sim.simulator import Simulator
 from quad_control.stack.plants import BridgeSettings
 from quad_control.trajectory.curve import joined
@@ -81,7 +82,7 @@ class Builtin:
 
     def step(self, command, air):
         """The true height, and whether it has crashed."""
-        self.simulator.step(Order(self.mode, command), air)
+        self.simulator.step(sanitised(self.mode, command) or Order(Mode.OFF), air)
         return self.simulator.body.position[2], self.simulator.crashed
 
 

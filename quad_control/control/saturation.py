@@ -15,7 +15,8 @@ from quad_control.vehicle.body import Body
 from quad_control.vehicle.rotors import mix, thrust_range
 
 SAMPLES = 15  # 0.1 s apart; a reference's own bursts are shorter than that
-MOSTLY = 0.8  # the share of the samples, or of the vehicle's full push, that counts as all
+OFTEN = 0.6  # the share of them that must be saturated: an oscillation passes through zero
+MOSTLY = 0.8  # the share of the vehicle's full push that counts as all
 FULL = 0.999  # of a limit
 LEAST_SHORTFALL = 0.1  # m/s²
 LOSING_GROUND = 0.2  # m/s; a vehicle that is stuck, or whose camera is blind, reads none
@@ -51,7 +52,7 @@ class SaturationMonitor:
             samples.clear()  # the vehicle was not under these commands meanwhile
         which = self._saturated(command, shortfall)
         samples.append(Sample(stamp, which, self._push(sensed, command), sensed.velocity[:2]))
-        if not which or sum(bool(sample.saturated) for sample in samples) < MOSTLY * SAMPLES:
+        if not which or sum(bool(sample.saturated) for sample in samples) < OFTEN * SAMPLES:
             return ""
         if stamp - self._saturated_at > QUIET:
             self._said = self._wind_said = False

@@ -16,7 +16,7 @@ from quad_control.control.laws import Gains, law_of
 from quad_control.control.pid import AXES, AxisModel, AxisModels, Pid, axis_models
 from quad_control.core.scalar import GRAVITY
 from quad_control.core.timing import TICK
-from quad_control.core.vectors import ZERO4
+from quad_control.core.vectors import ZERO, ZERO4
 from quad_control.trajectory.knots import Setpoint
 from quad_control.vehicle.airframe import Airframe, Vehicle
 from quad_control.vehicle.body import Body
@@ -27,6 +27,8 @@ PlantModel = Airframe | AxisModels  # of a vehicle that takes cmd_wrench, or of 
 SLOWEST_GROWTH = 0.02  # 1/s. An idle integrator's pole is at 0, and rounding must not make it unstable.
 LEAST_SPARE_THRUST = 1.1  # times the weight
 NUDGE = 1e-7  # for the finite differences
+# `braking` lowers kp as the error grows. A swing that stays within the sensors' noise does no harm.
+POSITION_NUDGE = 0.002  # m
 DELAY_ORDER = 4  # of the all-pass filter that stands for a delay; it is exact up to this many ticks
 HOVER, STAY = Body(), Setpoint(ZERO4)
 # Where each quantity is among the 13 numbers of a Body.
@@ -112,22 +114,25 @@ def _numbers(nested: tuple) -> list[float]:
     return found
 
 
-def _nudged(nested: Any) -> Iterator[Any]:
-    """Copies of nested tuples, each with the next of its numbers a little larger."""
+def _nudged(nested: Any, by: float) -> Iterator[Any]:
+    """Copies of nested tuples, each with the next of its numbers larger."""
     make: Callable[..., Any] = getattr(nested, "_make", tuple)
     for index, item in enumerate(nested):
-        for changed in _nudged(item) if isinstance(item, tuple) else [item + NUDGE]:
+        for changed in _nudged(item, by) if isinstance(item, tuple) else [item + by]:
             yield make((*nested[:index], changed, *nested[index + 1 :]))
 
 
 def _law(gains: Gains) -> Linear:
     """From the sensed Body to the command."""
     law = law_of(gains)
-    point = (law.start(gains, HOVER, STAY, ZERO4), HOVER)
-    results = np.array(
-        [_numbers(law.step(gains, *at, STAY, STAY, TICK, False)) for at in (point, *_nudged(point))]
-    )
-    command, state = np.vsplit((results[1:] - results[0]).T / NUDGE, [4])
+    start = law.start(gains, HOVER, STAY, ZERO4)
+    bodies = [*map(Body, _nudged(ZERO, POSITION_NUDGE)), *list(_nudged(HOVER, NUDGE))[VELOCITY:]]
+    points = [(start, HOVER), *((state, HOVER) for state in _nudged(start, NUDGE))]
+    points += [(start, body) for body in bodies]
+    results = np.array([_numbers(law.step(gains, *point, STAY, STAY, TICK, False)) for point in points])
+    nudges = np.full(len(points) - 1, NUDGE)
+    nudges[-BODY_SIZE:][POSITION:VELOCITY] = POSITION_NUDGE
+    command, state = np.vsplit((results[1:] - results[0]).T / nudges, [4])
     return Linear(*np.hsplit(state, [-BODY_SIZE]), *np.hsplit(command, [-BODY_SIZE]))
 
 

@@ -14,13 +14,13 @@ from quad_control.trajectory.knots import Setpoint
 
 
 def said(name, gains=(), wind=0.0, sensing=lambda body: body, speed=0.0, plant_ticks=lambda tick: True):
-    """In 10 s of following a reference that moves along x at `speed`."""
+    """In 6 s of following a reference that moves along x at `speed`."""
     setup = SETUPS[name]
     plant = (Emulated if setup.emulated else Builtin)(setup.vehicle, 3)
     live, monitor = LiveController(updated(setup.gains, dict(gains))), SaturationMonitor(setup.vehicle)
     live.start(0, plant.sensed(), Setpoint((0.0, 0.0, 1.0, 0.0)), ZERO4)
     news = []
-    for tick in range(ticks(10.0)):
+    for tick in range(ticks(6.0)):
         now, sensed = Setpoint((speed * tick * TICK, 0.0, 1.0, 0.0), (speed, 0.0, 0.0, 0.0)), plant.sensed()
         command = live.step(tick * TICK_NS, sensed := sensing(sensed), now, now, False)
         news.append(monitor.add(tick * TICK_NS, sensed, command, getattr(live.state, "shortfall", 0.0)))
@@ -48,9 +48,9 @@ def test_nothing_is_said_in_a_wind_that_it_can_hold(setup):
 @pytest.mark.parametrize(
     ("setup", "gains", "wind"),
     [
-        ("cmd_wrench", {"x.kp": 168.0}, 0.0),
+        ("cmd_wrench", {"x.kd": 61.0}, 0.0),
         ("cmd_wrench", {"max_tilt": 0.05}, 3.0),
-        ("cmd_vel", {"x.kp": 300.0}, 0.0),
+        ("cmd_vel", {"x.kd": 134.0}, 0.0),
         ("pid", {"x.kp": 45.0}, 0.0),
     ],
 )

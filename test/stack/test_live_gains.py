@@ -39,12 +39,12 @@ def test_69_times_the_pids_gain_is_refused_and_a_file_is_judged_as_a_whole(tmp_p
     with running(tmp_path / "out", *ENDLESS, "--controller", "pid") as stack, probe(stack) as remote:
         stack.wait_for("following")
         assert "x would oscillate" in stack.quad("param", "set", "pid", "x.kp", "45", expect=2)
-        assert load(remote, "pid", {"x.ki": 0.9}) == []
-        good = {"format_version": 1, "x.ki": 0.9, "x.kp": 1.5, "x.kd": 0.9}
+        assert load(remote, "pid", {"x.ki": 1.6}) == []
+        good = {"format_version": 1, "x.ki": 1.6, "x.kp": 1.5, "x.kd": 0.9}
         assert load(remote, "pid", good) == list(good)
         assert load(remote, "pid", {"format_version": 1, "y.kp": 0.7, "z.kp": 50.0}) == ["format_version"]
         flying = remote.parameters("pid").values()
-        assert (flying["x.ki"], flying["y.kp"]) == (0.9, pytest.approx(0.652, abs=0.001))
+        assert (flying["x.ki"], flying["y.kp"]) == (1.6, pytest.approx(0.652, abs=0.001))
         stack.interrupt()
         stack.finish()
 
