@@ -1,6 +1,7 @@
 """The drone's state in `odom`, whose origin and zero heading are those of the first take-off."""
 
 import math
+from collections import deque
 from typing import Annotated, NamedTuple
 
 from quad_control.ardrone.fusion import LIVE, Fusion
@@ -9,7 +10,9 @@ from quad_control.ardrone.preflight import Pose
 from quad_control.ardrone.reckoning import Reckoning
 from quad_control.ardrone.track import Track
 from quad_control.core.parameters import Spec
-from quad_control.core.vectors import Quaternion, Vec3
+from quad_control.core.vectors import ZERO, Quaternion, Vec3
+
+INBOX = 256  # poses that wait for navdata; older ones would be of no use
 
 
 class EstimatorSettings(NamedTuple):
@@ -47,10 +50,8 @@ class Estimator:
         self._track = Track()
         self._fusion = Fusion(self._track)
         self._has_flown = False
-        self._floor = 0.0  # z of the ground; only an external pose can tell that it has changed
-        self._pose: Pose | None = None
-        self._used: Pose | None = None
-        self._lag = self._offset = 0.0
+        self._inbox: deque[Pose] = deque(maxlen=INBOX)  # appends and pops are safe across threads
+        self._pose_arrived: float | None = None
 
     def update(self, navdata: Navdata, arrival: float) -> Estimate | None:
         """None for a packet without flight data."""
@@ -59,21 +60,14 @@ class Estimator:
             return None
         motion = self._reckoning.update(navdata, demo, arrival)
         self._has_flown |= motion.airborne
-        if self._has_flown:
-            fusion.advance(arrival, motion, track.advance(motion))
-            if not fusion.live(arrival):
-                track.correct((0.0, 0.0, self._floor + motion.height - track.position[2]))
-        pose = self._pose
-        if pose and pose is not self._used and not abs(arrival - pose.time) > LIVE:  # NaN is refused there
-            fusion.observe(arrival, pose, demo.angles, motion.airborne, self._has_flown)
-            self._used = pose
-            if not (motion.airborne or fusion.objection):
-                self._floor = track.position[2]
+        fusion.advance(arrival, motion, track.advance(motion) if self._has_flown else ZERO, demo.angles)
+        poses = [self._inbox.popleft() for _ in range(len(self._inbox))]
+        fusion.observe(arrival, poses, demo.angles, motion.airborne)
         position, yaw = track.shown(motion.dt + motion.gap)
         orientation = from_angles(demo.angles[0], demo.angles[1], yaw)
         rates = imu.rates if imu else (0.0, 0.0, motion.turn / motion.dt if motion.dt else 0.0)
         acceleration = imu.acceleration if imu else None
-        in_use = fusion.live(arrival) and not fusion.objection
+        in_use = fusion.live(arrival)
         return Estimate(position, track.velocity, orientation, rates, acceleration, motion.sees_floor, in_use)
 
     def external_pose(
@@ -84,40 +78,38 @@ class Estimator:
         `stamp` is when it was measured, by the sender's clock, or None if the sender does not say.
         `arrival` is by our clock, and defaults to the stamp.
         """
+        arrival = stamp if arrival is None else arrival
         if arrival is None:
-            if stamp is None:
-                raise ValueError("a pose needs a stamp or an arrival time")
-            arrival = stamp
-        trusted = stamp is not None and abs(arrival - stamp) < 0.5
-        time = min(stamp, arrival) if stamp is not None and trusted else arrival
-        self._lag, self._offset = arrival - time, 0.0 if stamp is None else stamp - time
-        self._pose = Pose(position, orientation, time)
+            raise ValueError("a pose needs a stamp or an arrival time")
+        time = arrival if stamp is None else stamp
+        self._inbox.append(Pose(position, orientation, time, arrival, stamp is not None))
+        self._pose_arrived = arrival
 
     @property
     def pose_lag(self) -> float:
-        """Seconds from a pose's measurement to its arrival, as estimated."""
-        return self._lag
+        """Seconds from a pose's measurement to its arrival, as estimated, for the quickest poses."""
+        return self._fusion.timing.delay
 
     @property
     def clock_offset(self) -> float:
-        """Seconds by which the sender's clock is ahead of ours, as estimated."""
-        return self._offset
+        """Seconds by which the sender's clock is ahead of ours, as estimated; 0 without stamps."""
+        return self._fusion.timing.clock_offset
 
     @property
     def has_pose(self) -> bool:
         """Whether any external pose has ever arrived, good or bad."""
-        return self._pose is not None
+        return self._pose_arrived is not None
 
     def pose_missing(self, now: float) -> float:
-        """Seconds since a pose was last accepted; infinite if none ever was."""
+        """Seconds since the last accepted pose arrived; infinite if none ever was."""
         return now - self._fusion.accepted_at
 
     def pose_problem(self, now: float) -> str | None:
         """None while the pose is in use, else why not. On the ground this is the pre-flight verdict."""
-        if self._pose is None:
+        if self._pose_arrived is None:
             return "no external pose has arrived"
-        if abs(now - self._pose.time) > LIVE:
-            return f"the latest external pose is {now - self._pose.time:.1f} s old"
+        if abs(now - self._pose_arrived) > LIVE:
+            return f"the latest external pose is {now - self._pose_arrived:.1f} s old"
         if objection := self._fusion.objection:
             return f"the external pose {objection}"
         return None if self._fusion.live(now) else "the external pose cannot be checked without navdata"

@@ -17,18 +17,20 @@ class Track:
     def __init__(self) -> None:
         self.position = self.velocity = ZERO
         self.heading = 0.0
-        self.speed_error = ZERO  # m/s that the drone's own velocity lacks
+        self.speed_scale = 1.0  # factor that the drone's own horizontal velocity needs
+        self.speed_error = ZERO  # m/s that it lacks besides
         self._unshown, self._unshown_turn = ZERO, 0.0
 
     def advance(self, motion: Motion) -> Vec3:
-        """Returns the step that the drone's own sensors saw, in `odom`."""
+        """Returns the velocity that the drone's own sensors saw, in `odom`."""
         self.heading = wrap(self.heading + motion.turn)
         forward, left, climb = motion.velocity
         vx, vy = turn_flat(forward, left, math.sin(self.heading), math.cos(self.heading))
-        step = (vx * motion.dt, vy * motion.dt, motion.rise)
+        x, y = vx * self.speed_scale, vy * self.speed_scale
+        step = (x * motion.dt, y * motion.dt, motion.rise)
         self.position = add_scaled(add(self.position, step), self.speed_error, motion.dt)
-        self.velocity = add((vx, vy, climb), self.speed_error)
-        return step
+        self.velocity = add((x, y, climb), self.speed_error)
+        return (vx, vy, climb)
 
     def correct(self, shift: Vec3, turn: float = 0.0) -> None:
         self.position, self.heading = add(self.position, shift), wrap(self.heading + turn)

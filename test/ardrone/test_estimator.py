@@ -157,14 +157,6 @@ def test_a_fault_that_rest_hides_is_caught_in_flight_without_a_jump(mocap):
     loop = hovering(mocap=mocap)
     worst, jump = fly(loop, 5, (0.3, 0.0, 0.0, 0.3))
     assert loop.estimator.pose_missing(loop.now) > 1 and loop.estimator.pose_problem(loop.now)
-    print(
-        "W",
-        worst,
-        jump,
-        error(loop),
-        loop.estimator.pose_missing(loop.now),
-        loop.estimator.pose_problem(loop.now),
-    )
     assert worst < 1.0 and jump < 0.01
     assert loop.estimate.position[2] == pytest.approx(loop.drone.body.position[2], abs=0.05)
 
