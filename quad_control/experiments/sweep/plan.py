@@ -108,13 +108,18 @@ class Plan:
         files = {_recording(entry.flight) for entry in self.entries}
         for setup, route in self._routes.items():
             files.add(setup.session.controller_class.rpartition(":")[0])
-            settings = {node: own.values() for node, own in setup.choices.settings.items()}
+            settings = {node: self._flown_with(own.values()) for node, own in setup.choices.settings.items()}
             digest.update(
                 repr((settings, setup.session.known_vehicle)).encode() + route.reference.knots.tobytes()
             )
         for file in sorted(files - {""}):
             digest.update(self._attached(file).content)
         return digest.hexdigest()
+
+    def _flown_with(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        """No pilot takes part in a sweep, and no gain changes during a rollout."""
+        idle = ("gamepad.", *["guard_gains"] * (self.sweep.method.plant == BATCH))
+        return {name: value for name, value in parameters.items() if not name.startswith(idle)}
 
 
 def _recording(flight: Flight) -> str:
