@@ -8,7 +8,20 @@ from quad_control.ardrone.intent import Phase
 from quad_control.ardrone.navdata import CUT_OUT, LAND_NOW, MOTOR_FAULT, SONAR_DEAF, faults
 from quad_control.ardrone.protocol import IGNORED_TAKEOFF, Status
 from quad_control.ardrone.speed_loop import SpeedLoop
-from quad_control.core.vectors import ZERO4, Vec4, up_axis
+from quad_control.core.scalar import blend
+from quad_control.core.vectors import (
+    ZERO,
+    ZERO4,
+    Vec4,
+    add_scaled,
+    from_heading,
+    heading,
+    lerp,
+    norm,
+    rotate,
+    up_axis,
+)
+from quad_control.safety.fence import Brakes
 from quad_control.safety.status import State
 from quad_control.safety.supervisor import HOVER, ODOM_LIFE, Safety, Supervisor, Vitals
 from quad_control.vehicle.airframe import Vehicle
@@ -20,6 +33,8 @@ LEVEL = math.radians(10)
 POSE_PATIENCE = 2.0  # s of dead reckoning, once external_pose has gone
 HEIGHT_PATIENCE = 1.0  # s without a valid height
 SPEED_PATIENCE = 0.4  # s of one and the same speed; a camera that sees the floor has noise
+WIND_BANDWIDTH = 2.0  # rad/s
+LEAST_WIND = 1.0  # m/s²; less may be the accelerometer's bias
 RESEND = 0.02  # s after which an unchanged order goes out again
 
 
@@ -40,6 +55,7 @@ class Driver:
         self._sent: tuple[Order, float] = (Order(Mode.OFF), 0.0)
         self._height_seen = self._speed_seen = -math.inf
         self._speed = (0.0, 0.0)
+        self._brakes, self._wind, self._felt_at = Brakes.of(vehicle), ZERO, -math.inf
 
     def receive(self, estimate: Estimate, arrival: float) -> None:
         """From any thread."""
@@ -62,6 +78,7 @@ class Driver:
             self._height_seen = now
         if estimate and (not judged or estimate.velocity[:2] != self._speed):
             self._speed, self._speed_seen = estimate.velocity[:2], now
+        self._feel_wind(link, estimate, now)
         if not self.supervisor.state.down:
             self._watch(link, land_battery, now)
         return Vitals(
@@ -70,6 +87,21 @@ class Driver:
             age=now - arrival,
             applied=Order(Mode.STICKS, link.sticks) if link.sticks else HOVER,
         )
+
+    def _feel_wind(self, link: Status, estimate: Estimate | None, now: float) -> None:
+        """While the drone holds its own place, no command shows the wind, and its reported tilt is wrong.
+
+        The accelerometer does: across the rotors' plane, it feels only the drag.
+        """
+        dt, self._felt_at = min(now - self._felt_at, ODOM_LIFE), now
+        by_itself = link.sticks is None and link.phase in (Phase.TAKING_OFF, Phase.FLYING)
+        if not (by_itself and estimate and estimate.acceleration and estimate.sees_floor):
+            self._wind = ZERO
+            return
+        forward, left, _ = estimate.acceleration
+        drag = rotate(from_heading(heading(estimate.orientation)), (forward, left, 0.0))
+        wind = add_scaled(drag, (*estimate.velocity[:2], 0.0), self._brakes.drag)
+        self._wind = lerp(self._wind, wind, blend(WIND_BANDWIDTH, dt))
 
     def _watch(self, link: Status, land_battery: float, now: float) -> None:
         supervisor, estimator = self.supervisor, self._estimator
@@ -90,6 +122,8 @@ class Driver:
             supervisor.distrust(
                 "height_lost", f"the drone has given no valid height for {HEIGHT_PATIENCE:g} s"
             )
+        if norm(self._wind) > max(self._brakes.deceleration, LEAST_WIND):
+            supervisor.give_way("its accelerometer shows more wind than its full tilt can hold")
         if self._latest and now - self._speed_seen > SPEED_PATIENCE:
             supervisor.distrust("odom_mismatch", "the drone's speed reading is frozen", blind=True)
 

@@ -53,7 +53,6 @@ class Sample(NamedTuple):
 
 
 class Mismatch(NamedTuple):
-    reason: str
     detail: str
     blind: bool = False  # the horizontal velocity is wrong, so the vehicle's own hover cannot be trusted
 
@@ -139,24 +138,26 @@ class Response:
             self._lost_speed = 0.0
 
     def mismatch(self) -> Mismatch | None:
-        """Why the vehicle cannot be flown on, if so. Call it once for each new piece of evidence."""
-        latest = self._samples[-1]
+        """How odom fails to answer the commands, if it does. Call it once for each new piece of evidence."""
         if self._collapsed():
-            return Mismatch("odom_mismatch", "odom's speed fell to nothing, faster than it can brake", True)
+            return Mismatch("odom's speed fell to nothing, faster than it can brake", blind=True)
         if self._mode is Mode.WRENCH:  # such a controller can cancel a gust unseen, so bends prove nothing
-            return Mismatch("odom_mismatch", "odom's speed is frozen as it tilts") if self._frozen() else None
+            return Mismatch("odom's speed is frozen as it tilts") if self._frozen() else None
         if (share := self._answered_share()) < LEAST_ANSWER:
             words = f"odom shows {100 * share:.0f} % of the change in speed that the commands should cause"
-            return Mismatch("odom_mismatch", words, True)
-        if self._lost_speed > LOST_SPEED:
-            if (latest.velocity / latest.push).real * abs(latest.push) < -BLOWN_BACK:
-                return Mismatch("too_windy", "it was carried backwards at its full tilt")
-            return Mismatch(
-                "too_windy", "it made no way at its full tilt: the wind is too strong, or odom is wrong"
-            )
+            return Mismatch(words, blind=True)
         if self._height_stuck():
-            return Mismatch("odom_mismatch", "odom's height does not follow the commands")
+            return Mismatch("odom's height does not follow the commands")
         return None
+
+    def overpowered(self) -> str | None:
+        """How it shows that the wind is more than the full tilt can hold, if it does."""
+        if self._lost_speed <= LOST_SPEED:
+            return None
+        latest = self._samples[-1]
+        if (latest.velocity / latest.push).real * abs(latest.push) < -BLOWN_BACK:
+            return "it was carried backwards at its full tilt"
+        return "it made no way at its full tilt: the wind is too strong, or odom is wrong"
 
     def _height_stuck(self) -> bool:
         if not (recent := self._last(CLIMB_WINDOW)):

@@ -134,6 +134,12 @@ class Supervisor:
             self._warned_at[reason] = self._now
             self.notices.append(f"{detail}: the pilot has control, and should land")
 
+    def give_way(self, detail: str) -> None:
+        """The wind is more than it can hold, so a hover might only be carried farther."""
+        self.distrust("too_windy", detail)
+        if self._sticks is None:
+            self.land()
+
     def note(self, reason: str, detail: str) -> None:
         if not self.reason:
             self.reason, self.detail = reason, detail
@@ -229,9 +235,9 @@ class Supervisor:
         if not self._response.update(self._now, vitals.body, order) or self._simulated:
             return
         if mismatch := self._response.mismatch():
-            self.distrust(mismatch.reason, mismatch.detail, mismatch.blind)
-            if mismatch.reason == "too_windy" and self._sticks is None:
-                self.land()  # a hover might only be carried farther
+            self.distrust("odom_mismatch", mismatch.detail, mismatch.blind)
+        elif why := self._response.overpowered():
+            self.give_way(why)
 
     def _stop(self, body: Body, velocity: Vec3) -> tuple[float, float]:
         """The radius, and the height above the ground, at which a hover would bring it to rest."""
