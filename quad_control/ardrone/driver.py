@@ -86,6 +86,8 @@ class Driver:
             State(link.phase),
             age=now - arrival,
             applied=Order(Mode.STICKS, link.sticks) if link.sticks else HOVER,
+            own_velocity=estimate.velocity if estimate else None,
+            felt_wind=complex(*self._wind[:2]),
         )
 
     def _feel_wind(self, link: Status, estimate: Estimate | None, now: float) -> None:
@@ -94,9 +96,10 @@ class Driver:
         The accelerometer does: across the rotors' plane, it feels only the drag.
         """
         dt, self._felt_at = min(now - self._felt_at, ODOM_LIFE), now
-        by_itself = link.sticks is None and link.phase in (Phase.TAKING_OFF, Phase.FLYING)
-        if not (by_itself and estimate and estimate.acceleration and estimate.sees_floor):
+        if link.phase not in (Phase.TAKING_OFF, Phase.FLYING):
             self._wind = ZERO
+            return
+        if not (estimate and estimate.acceleration and (estimate.sees_floor or link.phase is Phase.FLYING)):
             return
         forward, left, _ = estimate.acceleration
         drag = rotate(from_heading(heading(estimate.orientation)), (forward, left, 0.0))
@@ -122,7 +125,7 @@ class Driver:
             supervisor.distrust(
                 "height_lost", f"the drone has given no valid height for {HEIGHT_PATIENCE:g} s"
             )
-        if norm(self._wind) > max(self._brakes.deceleration, LEAST_WIND):
+        if link.sticks is None and norm(self._wind) > max(self._brakes.deceleration, LEAST_WIND):
             supervisor.give_way("its accelerometer shows more wind than its full tilt can hold")
         if self._latest and now - self._speed_seen > SPEED_PATIENCE:
             supervisor.distrust("odom_mismatch", "the drone's speed reading is frozen", blind=True)

@@ -15,10 +15,12 @@ import numpy as np
 from quad_control.core.scalar import GRAVITY, blend
 from quad_control.core.vectors import heading, up_axis
 from quad_control.vehicle.airframe import Vehicle
+from quad_control.vehicle.autopilot import leaning_against
 from quad_control.vehicle.body import Body
 from quad_control.vehicle.orders import Mode, Order
 
 PERIOD = 0.045  # s between samples, at least
+GAP = 0.2  # s without a sample, after which the evidence starts afresh
 HISTORY = 200  # samples, some 10 s
 WIND_BANDWIDTH = 1.5  # rad/s
 BRAKING_GAIN = 2.0  # 1/s
@@ -58,7 +60,7 @@ class Mismatch(NamedTuple):
 
 
 class Response:
-    """Call `update` on every turn. Nothing is known of an autopilot's own hover, so that is left out."""
+    """Call `update` on every turn in which the vehicle is in the air and odom is fresh."""
 
     def __init__(self, vehicle: Vehicle) -> None:
         frame, lags, self._sticks = vehicle.airframe, vehicle.airframe.autopilot, vehicle.cmd_vel
@@ -69,11 +71,10 @@ class Response:
         self._window = max(WINDOW * (delay + lags.tilt_lag), 1.0)
         self._most = GRAVITY * math.tan(self._sticks.max_tilt)
         self.wind = 0j
-        self._restart(Mode.OFF)
+        self._restart(by_wrench=False)
 
-    def _restart(self, mode: Mode) -> None:
-        self._mode = mode
-        self._by_speed = mode is Mode.STICKS and self._sticks.velocity_mode
+    def _restart(self, by_wrench: bool) -> None:
+        self._by_wrench, self._by_speed = by_wrench, self._sticks.velocity_mode and not by_wrench
         self._drag = 1 / self._speed_lag if self._by_speed else self._air_drag
         self._samples: deque[Sample] = deque(maxlen=HISTORY)
         self._lagged: list[complex] = []
@@ -82,36 +83,44 @@ class Response:
         self._lost_speed = 0.0
         self._reckoned: complex | None = None  # the velocity by the model alone, once odom has failed
 
-    def update(self, now: float, body: Body, order: Order) -> bool:
-        """`order` has been in force until now. True if there is new evidence for `mismatch`."""
-        mode, samples = order.mode, self._samples
-        if mode is not self._mode:
-            self._restart(mode)
-            samples = self._samples
-        if mode not in (Mode.STICKS, Mode.WRENCH) or (samples and now - samples[-1].time < PERIOD):
+    def update(self, now: float, body: Body, order: Order, felt_wind: complex | None = None) -> bool:
+        """`order` has been in force until now. True if there is new evidence to judge.
+
+        Under its own autopilot, a vehicle's tilt shows its push. One that misreports it gives `felt_wind`.
+        """
+        if self._samples and now - self._samples[-1].time < PERIOD:
             return False
-        velocity, push = complex(body.velocity[0], body.velocity[1]), self._push(body, order)
+        by_wrench = order.mode is Mode.WRENCH
+        if by_wrench != self._by_wrench or (self._samples and now - self._samples[-1].time > GAP):
+            self._restart(by_wrench)
+        samples, velocity = self._samples, complex(body.velocity[0], body.velocity[1])
+        commanded = order.mode in (Mode.STICKS, Mode.WRENCH) or self._by_speed
+        push = self._push(body, order) if commanded else -complex(*leaning_against(body)[:2])
         if not samples:
             self._lagged = [push] * len(self._lags)
             samples.append(Sample(now, velocity, 0j, push, body.position[2], 0.0))
             return False
         last = samples[-1]
         dt, climbed = now - last.time, last.climbed
-        if mode is Mode.STICKS:
+        if commanded and not by_wrench:
             push = self._delayed(push, dt)
             climbed += order.command[2] * self._sticks.max_climb * dt
         gained = 0.5 * dt * (last.push + push - self._drag * (last.velocity + velocity))
+        wind = (velocity - last.velocity - gained) / dt
+        if not commanded:
+            if felt_wind is not None:  # the autopilot is taken to give what holds it against that wind
+                wind, push = felt_wind, self._drag * velocity - self.wind
+                gained = velocity - last.velocity - self.wind * dt
+            self._lagged = [push] * len(self._lags)
         samples.append(Sample(now, velocity, last.expected + gained, push, body.position[2], climbed))
         if self._reckoned is not None:
             self._reckoned = self._reckon(self._reckoned, last, samples[-1])
             return False
         if not self._by_speed:  # there the autopilot hides the wind
-            # A plain mean at first, so that a wind is known within moments of a hand-over.
-            share = max(blend(WIND_BANDWIDTH, dt), dt / (now - samples[0].time + 0.2))
-            self.wind += share * ((velocity - last.velocity - gained) / dt - self.wind)
+            self.wind += (wind - self.wind) * blend(WIND_BANDWIDTH, dt)
             self.acceleration = push - self._drag * velocity + self.wind
-            self._count_lost_speed(push, dt)
-        return True
+            self._count_lost_speed(push if commanded and not by_wrench else 0j, dt)
+        return commanded
 
     def _push(self, body: Body, order: Order) -> complex:
         if order.mode is Mode.WRENCH:
@@ -131,7 +140,7 @@ class Response:
         return push
 
     def _count_lost_speed(self, push: complex, dt: float) -> None:
-        if self._mode is Mode.STICKS and abs(push) > FULL * self._most:
+        if abs(push) > FULL * self._most:
             against = -(self.wind / push).real * abs(push)
             self._lost_speed = max(self._lost_speed + (against - 0.9 * abs(push)) * dt, 0.0)
         else:
@@ -141,7 +150,7 @@ class Response:
         """How odom fails to answer the commands, if it does. Call it once for each new piece of evidence."""
         if self._collapsed():
             return Mismatch("odom's speed fell to nothing, faster than it can brake", blind=True)
-        if self._mode is Mode.WRENCH:  # such a controller can cancel a gust unseen, so bends prove nothing
+        if self._by_wrench:  # such a controller can cancel a gust unseen, so bends prove nothing
             return Mismatch("odom's speed is frozen as it tilts") if self._frozen() else None
         if (share := self._answered_share()) < LEAST_ANSWER:
             words = f"odom shows {100 * share:.0f} % of the change in speed that the commands should cause"

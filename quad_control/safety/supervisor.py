@@ -45,6 +45,8 @@ class Vitals(NamedTuple):
     age: float = 0.0  # s, of `body`
     ground: float = 0.0  # odom's z where it stood
     applied: Order | None = None  # what the vehicle was really sent, if not the last order
+    own_velocity: Vec3 | None = None  # by the vehicle's own sensors, where odom blends in others
+    felt_wind: complex | None = None  # m/s², where an accelerometer shows the wind better than the tilt does
 
 
 def sanitised(mode: Mode, command: Vec4) -> Order | None:
@@ -230,9 +232,11 @@ class Supervisor:
             self.state = State.LANDED
 
     def _watch_response(self, vitals: Vitals) -> None:
-        watched = self.state is State.FLYING and vitals.age <= ODOM_LIFE
-        order = (vitals.applied or self.order) if watched else HOVER
-        if not self._response.update(self._now, vitals.body, order) or self._simulated:
+        if self.state not in (State.TAKING_OFF, State.FLYING) or vitals.age > ODOM_LIFE:
+            return
+        body = vitals.body._replace(velocity=vitals.own_velocity) if vitals.own_velocity else vitals.body
+        judge = self._response.update(self._now, body, vitals.applied or self.order, vitals.felt_wind)
+        if not judge or self._simulated or self.state is State.TAKING_OFF:
             return
         if mismatch := self._response.mismatch():
             self.distrust("odom_mismatch", mismatch.detail, mismatch.blind)

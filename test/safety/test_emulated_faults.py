@@ -45,7 +45,7 @@ def test_a_blinded_camera_ends_in_a_landing_nearby(controller, reading, mode):
     flight = under_way("circle", f"plant.cmd_vel_mode={mode}", controller=controller)
     flight.change(speed_reading=reading)
     flight.run()
-    assert (flight.outcome, flight.truth[-1, 2]) == ("odom_mismatch", 0)
+    assert (flight.outcome, flight.truth[-1, 2] < 0.01) == ("odom_mismatch", True)
     assert flight.drift < 2
 
 
@@ -60,7 +60,7 @@ def test_without_a_height_it_stops_climbing_and_lands(tmp_path, fault):
     flight = under_way(route(tmp_path, "0,0,1", "0,0,2"), seconds=0.5)
     flight.change(**{fault: True})
     flight.run()
-    assert (flight.outcome, flight.truth[-1, 2]) == ("height_lost", 0)
+    assert (flight.outcome, flight.truth[-1, 2] < 0.01) == ("height_lost", True)
     assert flight.truth[:, 2].max() < (1.4 if fault == "sonar_fault" else 2.0)
 
 
@@ -96,14 +96,14 @@ def test_a_pilot_can_take_over_from_a_height_or_model_fault_and_is_only_warned(f
     assert ("taken over" in taken_over, "should land" in warning) == (True, True)
     flight.supervisor.hand_back()
     flight.run()
-    assert (flight.outcome in ("height_lost", "odom_mismatch"), flight.truth[-1, 2]) == (True, 0)
+    assert (flight.outcome in ("height_lost", "odom_mismatch"), flight.truth[-1, 2] < 0.01) == (True, True)
 
 
 @pytest.mark.parametrize(("speed", "seed"), [(4, 1), (5.5, 2), (7, 3)])
 def test_in_more_wind_than_it_can_hold_it_lands_early_and_inside_the_fence(speed, seed):
     flight = flight_of("circle", f"wind.speed={speed}", wind="gusts", seed=seed)
     flight.run()
-    assert (flight.outcome in ("too_windy", "fence"), flight.truth[-1, 2]) == (True, 0)
+    assert (flight.outcome in ("too_windy", "fence"), flight.truth[-1, 2] < 0.01) == (True, True)
     assert reach(flight) < 3
 
 

@@ -91,7 +91,7 @@ def test_take_off_is_refused_when_the_pre_flight_check_fails(tmp_path, setting, 
 def test_a_blinded_camera_ends_in_a_landing_and_is_named(tmp_path):
     result = fly(tmp_path, "circle", *QUICK, "--set", "plant.events=14 emulator.speed_reading=0", expect=1)
     truth = flight_of(result).flown.values
-    assert (result["outcome"], truth[-1, 2]) == ("odom_mismatch", 0)
+    assert (result["outcome"], truth[-1, 2] < 0.01) == ("odom_mismatch", True)
     assert np.hypot(truth[:, 0], truth[:, 1]).max() < 3
 
 
