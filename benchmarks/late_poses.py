@@ -44,7 +44,7 @@ def cells(results):
     return f"{np.mean(errors):.1f} | {max(errors):.1f} | {max(result.missing for result in results):.2f}"
 
 
-def main(flights=4, first_seed=1000):
+def main(flights=4, first_seed=2000):
     data = os.environ.get("QUAD_TEST_DATA")
     real = RealFlight(Path(data)) if data else None
     columns = "mean RMS (cm) | worst RMS (cm) | longest without a pose (s)"

@@ -18,7 +18,7 @@ class Drift(NamedTuple):
 
 
 # Horizontal and vertical.
-USUAL = (Drift(0.005, 0.045, 0.3), Drift(0.002, 0.02, 0.5))  # sized from the TU Delft flight
+USUAL = (Drift(0.005, 0.045, 0.3), Drift(0.003, 0.015, 2.0))  # sized from the TU Delft flight
 LOW = (Drift(0.012, 0.05, 1.0), Drift(0.012, 0.05, 1.0))  # in the sonar's dead zone
 DEAF = (Drift(0.012, 0.15, 2.0), Drift(0.012, 0.2, 1.0))  # above it, without an altitude
 UNSEEN_SPEED = 2.0  # m/s that the drone may have flown at while no navdata came

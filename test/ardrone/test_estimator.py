@@ -47,6 +47,11 @@ def fly(loop, seconds, sticks=None):
     return worst, jump
 
 
+def climb_error(estimates, times, mocap):
+    climb = np.interp(times, mocap["t_s"], savgol_filter(mocap["z_m"], 15, 2, deriv=1, delta=1 / 120))
+    return np.std([estimate.velocity[2] for estimate in estimates] - climb)
+
+
 def test_angles_become_the_right_quaternion():
     assert from_angles(0.1, -0.2, 2.5) == pytest.approx(
         Rotation.from_euler("ZYX", [2.5, -0.2, 0.1]).as_quat()
@@ -57,23 +62,24 @@ def test_climb_rate_and_heading_follow_the_real_motion_capture(data):
     rows, mocap = wind_flight.load(data)
     estimator, times = Estimator(), rows["t_s"]
     estimates = [estimator.update(decode(packet), 0.0) for packet in wind_flight.packets(rows)]
-    climb = np.interp(times, mocap["t_s"], savgol_filter(mocap["z_m"], 15, 2, deriv=1, delta=1 / 120))
-    assert np.std([estimate.velocity[2] for estimate in estimates] - climb) < 0.04
+    assert climb_error(estimates, times, mocap) < 0.04
     yaw = np.interp(times, mocap["t_s"], mocap["yaw_deg"] - mocap["yaw_deg"][0])
     assert np.abs(np.degrees([heading(estimate.orientation) for estimate in estimates]) - yaw).max() < 4
     assert {e.position for e, t in zip(estimates, times, strict=True) if t < 10} == {(0, 0, 0)}
 
 
-def test_the_real_motion_capture_is_never_rejected_and_holds_the_error_to_3_cm(data):
+def test_the_real_motion_capture_is_never_rejected_and_holds_the_error_to_2_cm(data):
     rows, mocap = wind_flight.load(data)
-    estimator, times, poses, positions = Estimator(), rows["t_s"], mocap.tolist()[::-1], []
+    estimator, times, poses, estimates = Estimator(), rows["t_s"], mocap.tolist()[::-1], []
     for now, packet in zip(times.tolist(), wind_flight.packets(rows), strict=True):
         while poses and poses[-1][0] <= now:
             time, x, y, z, *angles = poses.pop()
             estimator.external_pose((x, y, z), from_angles(*map(math.radians, angles)), time)
-        positions.append(estimator.update(decode(packet), now).position)
+        estimates.append(estimator.update(decode(packet), now))
         assert now < 7.5 or estimator.pose_problem(now) is None
-    assert np.linalg.norm(positions - wind_flight.truth(mocap, times), axis=1).max() < 0.03
+    positions = [estimate.position for estimate in estimates]
+    assert np.linalg.norm(positions - wind_flight.truth(mocap, times), axis=1).max() < 0.02
+    assert climb_error(estimates, times, mocap) < 0.02
 
 
 def test_without_the_imu_or_the_clock_it_still_follows_the_real_flight(data):
