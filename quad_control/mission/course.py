@@ -110,14 +110,14 @@ def plan_change(situation: Situation, goals: Sequence[Vec4], delay: int = 0) -> 
 
     @cache
     def curves(limits: Limits) -> list[Curve]:
-        lowest = situation.lowest_height
+        utmost, lowest = situation.limits, situation.lowest_height
         if itinerary and not away:
             if len(asked) == 1:
-                return [head_for(flying, path.points[0], limits, lowest)]
-            return [join(flying, ahead, limits, lowest)]
+                return [head_for(flying, path.points[0], limits, utmost, lowest)]
+            return [join(flying, ahead, limits, utmost, lowest)]
         # Without an itinerary, the way there is only held against the fence. The hand-over plans it anew.
-        there = head_for(flying, ahead.points[0], limits, lowest)
-        return [there, join(there.after(there.duration), ahead, limits, lowest)]
+        there = head_for(flying, ahead.points[0], limits, utmost, lowest)
+        return [there, join(there.after(there.duration), ahead, limits, utmost, lowest)]
 
     status = situation.status
     curves(situation.limits)  # too many corners are not the fence's fault

@@ -4,6 +4,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
@@ -57,7 +58,11 @@ class MissionNode:
         self._progress = wiring.publisher(
             "mission/status", DiagnosticArray, [session.host, "recorder", "learner"], LATCHED
         )
-        self._replanner = Replanner(self._mission, ThreadPoolExecutor(1, "planner"))
+        planner = ThreadPoolExecutor(1, "planner")
+        if session.task == "start":  # goals are sure to come, and the first curve should not wait for scipy
+            planner.submit(import_module, "scipy.interpolate")
+            planner.submit(import_module, "scipy.ndimage")
+        self._replanner = Replanner(self._mission, planner)
         self._notices = NoticeLimiter()
         sys.setswitchinterval(GIL_TURN)
         for topic, kind in (("goal_pose", PoseStamped), ("path", Path)):

@@ -9,7 +9,6 @@ from quad_control.trajectory.curve import Curve, joined
 from quad_control.trajectory.knots import Knot, quintic
 from quad_control.trajectory.leg import CALM, leg
 from quad_control.trajectory.limits import Limits, slowdown
-from quad_control.trajectory.moves import stop
 from quad_control.trajectory.pacing import SPEEDING_UP
 from quad_control.trajectory.polyline import Polyline, gap
 from quad_control.trajectory.waypoints import METRES, SAME_PLACE, bends, through
@@ -27,10 +26,11 @@ MERGE_TIMES = np.arange(0.2, 2.55, 0.1)  # s that a merge may take, or skip of t
 MERGE_TOLERANCES = ((1.01, STRAY / 2), (1.05, 1.5 * STRAY))
 
 
-def join(flying: Curve, path: Polyline, limits: Limits, lowest_height: float) -> Curve:
+def join(flying: Curve, path: Polyline, limits: Limits, utmost: Limits, lowest_height: float) -> Curve:
     """From the start of `flying`, at or beside the first point of `path`, along it to rest at its end.
 
-    `flying` is what the reference would do otherwise.
+    `flying` is what the reference would do otherwise. Where it must brake first, it does so by `utmost`,
+    since `limits` may be gentler than those with which it gathered its speed.
     """
     state = flying.states[0]
     way = _way(state, path)
@@ -41,16 +41,17 @@ def join(flying: Curve, path: Polyline, limits: Limits, lowest_height: float) ->
         if _is_high_enough(entry, lowest_height):
             onward = np.vstack([entry.states[-1, 0], way[min(corner + 1, len(way) - 1) :]])
             return _then(entry, onward, limits)
-    return _after_braking(flying.knot(0.0), path, limits)
+    return _after_braking(leg(state, None, utmost), path, limits)
 
 
-def head_for(flying: Curve, goal: np.ndarray, limits: Limits, lowest_height: float) -> Curve:
+def head_for(flying: Curve, goal: np.ndarray, limits: Limits, utmost: Limits, lowest_height: float) -> Curve:
     """As `join`, by any line to rest at `goal`."""
     state = flying.states[0]
     way = _unwrapped(np.array([state[0], goal]))
     entry = _carried_on(flying, way, any_line=True) or leg(state, way[1], limits)
-    if not _is_high_enough(entry, lowest_height):
-        entry = leg(state, None, limits)
+    too_gentle = limits != utmost and Polyline(way).distance(_places(entry)).max() > STRAY
+    if too_gentle or not _is_high_enough(entry, lowest_height):
+        entry = leg(state, None, utmost)
     return _then(entry, np.array([entry.states[-1, 0], way[1]]), limits)
 
 
@@ -180,15 +181,14 @@ def _quintics(state: np.ndarray, ends: np.ndarray, spans: np.ndarray) -> np.ndar
     return np.stack(quintic(Knot(*state), end, every_axis, move, span, elapsed), axis=2)
 
 
-def _after_braking(start: Knot, path: Polyline, limits: Limits) -> Curve:
+def _after_braking(braking: Curve, path: Polyline, limits: Limits) -> Curve:
     """To rest, back to `path` if braking has left it, and then along it."""
-    braking = stop(start, limits)
-    rest = braking.states[-1]
+    rest, near = braking.states[-1], STRAY + gap(braking.states[0, 0], path.points[0])
     # Only what it slid along counts as flown, so a corner that it overshot is not cut.
     slid = Polyline(_places(braking))
     steps = np.linspace(0.0, slid.length, 30)
-    beside = gap(slid.at(steps), path.at(steps)) < STRAY + gap(start.position, path.points[0])
+    beside = gap(slid.at(steps), path.at(steps)) < near
     ahead = path.between(float(steps[np.argmin(np.append(beside, False)) - 1]))
-    if gap(rest[0], ahead.points[0]) > STRAY + gap(start.position, path.points[0]):
+    if gap(rest[0], ahead.points[0]) > near:
         ahead = Polyline(np.vstack([rest[0], ahead.points]))
     return joined([braking, _from_rest(_way(rest, ahead), limits)])
