@@ -26,6 +26,7 @@ PlantModel = Airframe | AxisModels  # of a vehicle that takes cmd_wrench, or of 
 
 SLOWEST_GROWTH = 0.02  # 1/s. An idle integrator's pole is at 0, and rounding must not make it unstable.
 LEAST_SPARE_THRUST = 1.1  # times the weight
+LEAST_TORQUE = 0.3  # of the rotors'; with less, the tilt falls behind in a manoeuvre
 NUDGE = 1e-7  # for the finite differences
 # `braking` lowers kp as the error grows. A swing that stays within the sensors' noise does no harm.
 POSITION_NUDGE = 0.002  # m
@@ -58,7 +59,7 @@ def plant_model(vehicle: Vehicle) -> PlantModel:
 def flaws(gains: Gains, model: PlantModel) -> tuple[Flaw, ...]:
     """The ways in which `gains` would lose the vehicle that `model` describes."""
     if isinstance(gains, Backstepping) and isinstance(model, Airframe):
-        # With the thrust at a limit, the loop is open and its poles say nothing.
+        # With the command at a limit, the loop is open and its poles say nothing.
         return tuple(_hover_flaws(gains, model)) or tuple(_growing_motion(gains, model))
     if isinstance(gains, Pid) and isinstance(model, AxisModels):
         return (*_growing_motion(gains, model), *_feedforward_flaws(gains, model))
@@ -83,6 +84,10 @@ def _hover_flaws(gains: Backstepping, airframe: Airframe) -> Iterator[Flaw]:
     if not LIGHTEST < share < HEAVIEST:
         what = f"model.mass is {1 / share:.3g} times the vehicle's {airframe.mass:g} kg"
         yield Flaw("mass", abs(math.log(share)), f"{what}, which is more than the controller can correct")
+    if (share := gains.model.rotor.arm / airframe.rotor.arm) < LEAST_TORQUE:
+        yield Flaw(
+            "arm", 1 / share, f"model.rotor.arm leaves the controller {share:.0%} of the rotors' torque"
+        )
     least, most = thrust_range(gains.model.rotor)
     lighter, heavier = sorted((gains.model.mass * GRAVITY, airframe.mass * GRAVITY))
     lack, weight = max((least / lighter, lighter), (heavier / most, heavier))

@@ -5,7 +5,7 @@ from collections import deque
 from typing import NamedTuple
 
 from quad_control.control.trial import SIGNALS, STRAY, WORSE, Swings, tracking_error
-from quad_control.core.scalar import clip
+from quad_control.core.scalar import GRAVITY, clip
 from quad_control.core.timing import SECOND
 from quad_control.core.vectors import add_scaled, dot, sub, up_axis, xyz
 from quad_control.safety.status import State, Status
@@ -18,6 +18,8 @@ LEAST_SINK = 0.15  # m below the reference that is allowed however near the grou
 # A route's corners make a few small swings too. An oscillation has more of them, or larger ones.
 SHORT_ROW, LONG_ROW = 6, 10  # swings of the error, and of the body rates
 VIOLENT = 6.0  # rad/s, peak to peak
+QUICKEST = 0.25  # s from peak to peak; a route does not swing the body rates faster
+OVERSHOOT = 2.0  # times the tilt rate that the route asks for
 REMEMBERED = 10 * SECOND
 
 
@@ -45,7 +47,8 @@ class SymptomHistory:
         self._worst = deque([Symptoms()], maxlen=2)  # of the stretch of flight before this one, and of this
         self._since, self._mean_square = 0, 0.0
         self._finders = [Swings(signal) for signal in SIGNALS]
-        self._pushing = self._turning = 0.0  # the reference's recent peaks of acceleration
+        # The reference's recent peaks of acceleration, of yaw acceleration and of tilt rate.
+        self._pushing = self._turning = self._tilting = 0.0
 
     def add(self, stamp: int, sensed: Body, now: Setpoint, dt: float) -> Symptoms:
         error = tracking_error(sensed, now)
@@ -71,11 +74,13 @@ class SymptomHistory:
         kept = 1.0 - dt / AVERAGING
         self._pushing = max(self._pushing * kept, math.hypot(*now.acceleration[:3]))
         self._turning = max(self._turning * kept, abs(now.acceleration[3]))
+        self._tilting = max(self._tilting * kept, math.hypot(*now.jerk[:2]) / GRAVITY)
         found = [0.0] * len(SIGNALS)
         for index, finder in enumerate(self._finders):
             if size := finder.sustained(time, signals[index]):
                 if finder.signal.name in ("roll", "pitch"):
-                    counts = finder.row >= LONG_ROW or size > VIOLENT
+                    explained = finder.took > QUICKEST and size / 2 < OVERSHOOT * self._tilting
+                    counts = size > VIOLENT or (finder.row >= LONG_ROW and not explained)
                 else:
                     asked = self._turning if finder.signal.name == "yaw" else self._pushing
                     counts = finder.row >= SHORT_ROW and size / 2 * (math.pi / finder.took) ** 2 > asked
