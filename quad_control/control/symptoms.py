@@ -20,6 +20,7 @@ SHORT_ROW, LONG_ROW = 6, 10  # swings of the error, and of the body rates
 VIOLENT = 6.0  # rad/s, peak to peak
 QUICKEST = 0.25  # s from peak to peak; a route does not swing the body rates faster
 OVERSHOOT = 2.0  # times the tilt rate that the route asks for
+YAW_PER_TILTING = 0.6  # rad per rad/s of that; yaw gets only what the tilt leaves of the rotors
 REMEMBERED = 10 * SECOND
 
 
@@ -82,8 +83,10 @@ class SymptomHistory:
                     explained = finder.took > QUICKEST and size / 2 < OVERSHOOT * self._tilting
                     counts = size > VIOLENT or (finder.row >= LONG_ROW and not explained)
                 else:
-                    asked = self._turning if finder.signal.name == "yaw" else self._pushing
+                    yaw = finder.signal.name == "yaw"
+                    asked = self._turning if yaw else self._pushing
                     counts = finder.row >= SHORT_ROW and size / 2 * (math.pi / finder.took) ** 2 > asked
+                    counts &= not (yaw and size < YAW_PER_TILTING * self._tilting)
                 found[index] = size * counts
         return tuple(found)
 

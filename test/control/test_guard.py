@@ -95,6 +95,13 @@ def test_a_change_is_kept_or_reverted_and_never_crashes(setup, name, factor, ver
     assert changed_in_flight(under_way(setup), name, factor).verdict == verdict
 
 
+@pytest.mark.parametrize("seed", [0, 100])
+def test_the_rolling_and_yawing_that_a_hard_route_causes_are_no_oscillation(seed):
+    flight = Flight(WRENCH, seed)
+    flight.fly(8.0)
+    assert changed_in_flight(flight, "x.kp", 1.3).verdict == "kept"
+
+
 def test_gains_that_are_unstable_only_on_the_real_vehicle_are_reverted():
     flight = Flight(PID, seed=7)
     simulator = flight.plant.simulator
