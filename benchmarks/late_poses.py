@@ -18,9 +18,10 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
 
 from ardrone.late_poses import RealFlight, Source, emulated
 
+MOCAP = Source(delay=0.0, noise=0.001, angle_noise=0.002, rate=100.0)
 # The poses, and the emulator's faults. Only the rows without such faults are replayed.
 CASES = {
-    "On time, 1 mm, 100 Hz": (Source(delay=0.0, noise=0.001, angle_noise=0.002, rate=100.0), {}),
+    "On time, 1 mm, 100 Hz": (MOCAP, {}),
     "Late and noisy": (Source(), {}),
     "Clock 0.15 s ahead": (Source(offset=0.15), {}),
     "Clock 0.15 s behind": (Source(offset=-0.15), {}),
@@ -36,6 +37,7 @@ CASES = {
     "Navdata in bursts of 0.1 s": (Source(), {"burst": 0.1}),
     "Navdata 0.05 s late, 20 % lost": (Source(), {"delay": 0.05, "loss": 0.2, "reorder": 0.1}),
     "Deaf sonar": (Source(), {"sonar_silent": True}),
+    "Deaf sonar; on time, 1 mm, 100 Hz": (MOCAP, {"sonar_silent": True}),
 }
 
 
