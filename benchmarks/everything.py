@@ -1,4 +1,4 @@
-"""Every benchmark in turn, peers included. It takes 80 minutes, and wants a machine that does nothing else.
+"""Every benchmark in turn, peers included. It takes two hours, and wants a machine that does nothing else.
 
 ./run python benchmarks/everything.py
 """
@@ -22,6 +22,13 @@ SCRIPTS = [
     "reports.py",
     "sweeps.py",
     "commands.py",
+    "goals.py",
+    "late_poses.py",
+    "live_gains.py",
+    "faults.py faults",
+    "faults.py clean",
+    "faults.py blind 300",
+    "faults.py gales 200",
     "endurance.py",
 ]
 

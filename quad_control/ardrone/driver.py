@@ -76,8 +76,8 @@ class Driver:
         judged = link.phase is Phase.FLYING and now - arrival <= ODOM_LIFE
         if not (judged and estimate) or estimate.sees_floor or estimate.pose_in_use:
             self._height_seen = now
-        if estimate and (not judged or estimate.velocity[:2] != self._speed):
-            self._speed, self._speed_seen = estimate.velocity[:2], now
+        if estimate and (not judged or estimate.own_velocity[:2] != self._speed):
+            self._speed, self._speed_seen = estimate.own_velocity[:2], now
         self._feel_wind(link, estimate, now)
         if not self.supervisor.state.down:
             self._watch(link, land_battery, now)
@@ -86,7 +86,7 @@ class Driver:
             State(link.phase),
             age=now - arrival,
             applied=Order(Mode.STICKS, link.sticks) if link.sticks else HOVER,
-            own_velocity=estimate.velocity if estimate else None,
+            own_velocity=estimate.own_velocity if estimate else None,
             felt_wind=complex(*self._wind[:2]),
         )
 
@@ -103,7 +103,7 @@ class Driver:
             return
         forward, left, _ = estimate.acceleration
         drag = rotate(from_heading(heading(estimate.orientation)), (forward, left, 0.0))
-        wind = add_scaled(drag, (*estimate.velocity[:2], 0.0), self._brakes.drag)
+        wind = add_scaled(drag, (*estimate.own_velocity[:2], 0.0), self._brakes.drag)
         self._wind = lerp(self._wind, wind, blend(WIND_BANDWIDTH, dt))
 
     def _watch(self, link: Status, land_battery: float, now: float) -> None:

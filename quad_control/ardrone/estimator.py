@@ -29,6 +29,7 @@ class Estimate(NamedTuple):
     acceleration: Vec3 | None  # specific force as measured, m/s², body frame; None without the IMU option
     sees_floor: bool = False  # the sonar's altitude is valid now
     pose_in_use: bool = False  # an external pose corrects this estimate
+    own_velocity: Vec3 = ZERO  # by the drone's own sensors alone
 
 
 def from_angles(roll: float, pitch: float, yaw: float) -> Quaternion:
@@ -60,7 +61,8 @@ class Estimator:
             return None
         motion = self._reckoning.update(navdata, demo, arrival)
         self._has_flown |= motion.airborne
-        fusion.advance(arrival, motion, track.advance(motion) if self._has_flown else ZERO, demo.angles)
+        own_velocity = track.advance(motion) if self._has_flown else ZERO
+        fusion.advance(arrival, motion, own_velocity, demo.angles)
         poses = [self._inbox.popleft() for _ in range(len(self._inbox))]
         fusion.observe(arrival, poses, demo.angles, motion.airborne)
         position, yaw = track.shown(motion.dt + motion.gap)
@@ -68,7 +70,16 @@ class Estimator:
         rates = imu.rates if imu else (0.0, 0.0, motion.turn / motion.dt if motion.dt else 0.0)
         acceleration = imu.acceleration if imu else None
         in_use = fusion.live(arrival)
-        return Estimate(position, track.velocity, orientation, rates, acceleration, motion.sees_floor, in_use)
+        return Estimate(
+            position,
+            track.velocity,
+            orientation,
+            rates,
+            acceleration,
+            motion.sees_floor,
+            in_use,
+            own_velocity,
+        )
 
     def external_pose(
         self, position: Vec3, orientation: Quaternion, stamp: float | None, arrival: float | None = None

@@ -39,7 +39,9 @@ def run(arguments: Namespace) -> int:
     stand_in = {"gazebo": {"plant": "builtin"}, "ardrone": {"ip": "127.0.0.1"}}.get(plant, {})
     session, settings, notes = configured("fly", vars(arguments) | stand_in)
     mission, limits, safety = settings["mission"].own, session.limits, settings[session.host].own.safety
-    plan = planned(mission if isinstance(mission, MissionSettings) else mission.mission, limits)
+    plan = planned(
+        mission if isinstance(mission, MissionSettings) else mission.mission, limits, session.lowest_height
+    )
     if plan is None or not arguments.trajectory:
         raise InputError("name a trajectory: a file, or a built-in shape")
     route, trespass = plan.route, route_trespass(session, settings, plan)

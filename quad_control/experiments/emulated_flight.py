@@ -133,7 +133,7 @@ class EmulatedFlight:
 
     @property
     def outcome(self) -> str:
-        """As `quad fly` would give it; empty while it flies."""
+        """The failsafe that ended it, or else whether it stayed on course. Empty while it flies."""
         if self.drone.crashed:
             return "crashed"
         if not self.progress.outcome:

@@ -114,6 +114,8 @@ class ExternalPlant(RealTimePlant):
             )
         if self._by_wrench and self._ours and self.answered < 0:
             return "the controller has not answered odom"
+        if not self.heard.get("recorder"):
+            return "the recorder has not heard odom"
         return super().takeoff()
 
     def cut_motors(self) -> str | None:

@@ -24,7 +24,7 @@ from quad_control.mission.mission import Progress
 from quad_control.nodes import signals
 from quad_control.nodes.messages import record_message, wrench_of
 from quad_control.nodes.node import STARTUP, Follower, Patience, StackNode
-from quad_control.nodes.wiring import FOREIGN, LATCHED, STREAM
+from quad_control.nodes.wiring import LATCHED, STREAM
 from quad_control.safety.status import Status
 from quad_control.stack.folder import flight_folder
 from quad_control.trajectory.blocks import knots_of, twist_of, xyz_of
@@ -39,8 +39,8 @@ class LearnerNode:
         self._offers = wiring.publisher("policy", DiagnosticArray, [controller], LATCHED)
         self._tasks = wiring.publisher("task", DiagnosticArray, ["mission", "recorder"], LATCHED)
         self._resets = wiring.publisher("sim/reset", Empty, ["plant"] * session.lockstep)
-        self._listen(
-            "odom", Odometry, _keep_odom, "plant", FOREIGN if session.plant == "external" else STREAM
+        wiring.listen(
+            "odom", Odometry, lambda odom: self._teach(lambda lesson: _keep_odom(lesson, odom)), ["plant"]
         )
         self._listen("reference", MultiDOFJointTrajectory, _keep_reference, "mission", LATCHED)
         if session.wrench:

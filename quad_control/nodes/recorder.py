@@ -26,7 +26,7 @@ from quad_control.mission.mission import Progress
 from quad_control.nodes import signals
 from quad_control.nodes.markers import Markers
 from quad_control.nodes.node import FIRST, LAST, PARTING, SILENCE, Follower, Patience, StackNode
-from quad_control.nodes.wiring import FOREIGN, LATCHED, STREAM
+from quad_control.nodes.wiring import LATCHED, STREAM
 from quad_control.report.flight import Flight
 from quad_control.report.page import write_report
 from quad_control.report.progress import ProgressBar
@@ -93,13 +93,13 @@ class Recorder:
         self._bar, self._markers = ProgressBar(), Markers(node, self._latest)
         self._follower = Follower(node, self._on_status)
         for topic, kind, source in topics(session):
-            self._record(topic, kind, source, FOREIGN if source is None else STREAM)
+            self._record(topic, kind, source)
         self._record("status", DiagnosticArray, [session.host], LATCHED)
         self._record("mission/status", DiagnosticArray, ["mission"], LATCHED)
         self._record("task", DiagnosticArray, ["learner", "pid"], LATCHED)
         wiring.subscribe("events", DiagnosticArray, self._on_notice, session.nodes, raw=True)
 
-    def _record(self, topic: str, kind: type, source: list[str] | None, qos: Any) -> None:
+    def _record(self, topic: str, kind: type, source: list[str] | None, qos: Any = STREAM) -> None:
         """Other people's stamps may be from any clock, so their messages are logged as they arrive."""
         name = f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
         self._names[topic], ours = self._node.ros.resolve_topic_name(topic), source is not None
@@ -113,7 +113,10 @@ class Recorder:
             self._latest[topic] = data
             self._tally.arrived[topic] += 1
 
-        self._node.wiring.subscribe(topic, kind, keep, source or [], qos, raw=True)
+        if source is None:
+            self._node.wiring.listen(topic, kind, keep, raw=True)
+        else:
+            self._node.wiring.subscribe(topic, kind, keep, source, qos, raw=True)
 
     @staticmethod
     def _repeats(status: bytes, last: bytes | None) -> bool:
@@ -147,7 +150,9 @@ class Recorder:
 
     def _on_status(self, status: Status) -> None:
         self._last_status = time.monotonic()
-        self._follower.holding = status.ended  # so that the others stay until they have been heard
+        # The others stay until they have been heard, and nothing takes off until its odom is being logged.
+        unheard = self._node.session.plant == "external" and "odom" not in self._latest
+        self._follower.holding = status.ended or unheard
         self._first_status = self._first_status or self._last_status
         if status.stamp and self._clock.start is None:
             self._node.wiring.poll()  # the odom that came before it

@@ -8,17 +8,13 @@ from ardrone.rig import FORWARD, black_out, connected, error, hovering, reach
 from scipy.signal import savgol_filter
 from scipy.spatial.transform import Rotation
 
-from quad_control.ardrone.closed_loop import ClosedLoop
+from quad_control.ardrone.closed_loop import ClosedLoop, perfect_mocap
 from quad_control.ardrone.estimator import Estimator, from_angles
 from quad_control.ardrone.navdata import Demo, Navdata, decode
 from quad_control.core.vectors import heading
 
 NED = Rotation.from_euler("x", 180, degrees=True)
 Y_UP = Rotation.from_euler("x", -90, degrees=True)
-
-
-def perfect_mocap(body):
-    return body.position, body.attitude
 
 
 def lab(frame=None, body_axes=None, scale=1.0, origin=(0.0, 0.0, 0.0), noise=0.0003):
