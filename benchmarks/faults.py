@@ -113,6 +113,19 @@ def blackout(flight, draw):
     return lambda: flight.change(blackout=flight.loop.now < ends)
 
 
+def hiccups(flight, draw):
+    """Ordinary Wi-Fi, and no fault: about every 4 s, nothing gets through for up to 0.3 s."""
+    ends = 0.0
+
+    def flicker():
+        nonlocal ends
+        if draw.random() < 0.0025:
+            ends = flight.loop.now + draw.uniform(0.05, 0.3)
+        flight.drone.settings = flight.drone.settings._replace(blackout=flight.loop.now < ends)
+
+    return flicker
+
+
 def resting_triggers(flight, draw):
     pad, axes = Gamepad(clock=lambda: flight.loop.now), [0.0] * 6
     for axis in draw.choice([(3, 4), (4, 5)]):
@@ -196,6 +209,8 @@ def survive_the_bridge(flight):
 def fly(seed, flight, draw, faults=(), case="", earliest=0.0):
     """Each fault strikes from `earliest` to 12 s after the motors start."""
     actions = [late_poses(flight, draw)] if "late poses" in faults else []
+    if "blackout" not in faults and draw.random() < 0.3:
+        actions.append(hiccups(flight, draw))
 
     def each_tick():
         for action in actions:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from quad_control.core.parameters import describe, values
 from quad_control.stack.choices import configured
-from quad_control.stack.settings import Common
+from quad_control.stack.settings import Common, Guarding
 from quad_control.vehicle.airframe import Vehicle
 
 PAGE = Path(__file__).with_name("parameters.md")
@@ -49,6 +49,7 @@ def page():
     airframe, bridge = values(Vehicle().airframe), own("plant", plant="ardrone", ip="127.0.0.1")
     sections = [
         section("Every node", Common()),
+        section("Every controller", Guarding()),
         section("mission", own("mission")),
         section("backstepping, with cmd_wrench", own("backstepping")),
         section("backstepping, with cmd_vel", own("backstepping", command="cmd_vel")),

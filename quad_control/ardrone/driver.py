@@ -99,7 +99,7 @@ class Driver:
         if link.phase not in (Phase.TAKING_OFF, Phase.FLYING):
             self._wind = ZERO
             return
-        if not (estimate and estimate.acceleration and (estimate.sees_floor or link.phase is Phase.FLYING)):
+        if not (estimate and estimate.acceleration and estimate.position[2] > 0.0):
             return
         forward, left, _ = estimate.acceleration
         drag = rotate(from_heading(heading(estimate.orientation)), (forward, left, 0.0))

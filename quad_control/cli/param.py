@@ -6,7 +6,8 @@ from pathlib import Path
 from quad_control.cli.common import add_json, add_namespace, need_ros, show
 from quad_control.core.errors import InputError, unknown
 
-ACTIONS = ("autotune", "events")  # saved, they would set something going in every later flight
+# Saved, these would set something going, or switch a guard off, in every later flight.
+ACTIONS = ("autotune", "events", "guard_gains")
 TAKES = {"list": "NODE", "get": "NODE NAME", "set": "NODE NAME VALUE", "save": "NODE [FILE]"}
 
 

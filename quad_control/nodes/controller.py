@@ -14,7 +14,7 @@ from quad_control.core.vectors import ZERO4, Vec4, sub, xyz
 from quad_control.logs.records import stamp_of
 from quad_control.nodes.messages import body_of, fill_twist, fill_wrench, fill_xyz, restamp
 from quad_control.nodes.node import Follower, StackNode
-from quad_control.nodes.wiring import FOREIGN, LATCHED, STREAM
+from quad_control.nodes.wiring import LATCHED
 from quad_control.safety.odometry import OdometryGuard
 from quad_control.safety.status import State, Status
 from quad_control.trajectory.blocks import knots_of
@@ -45,12 +45,10 @@ class ControllerNode:
         )
         self._message.header.frame_id, self._error_message.header.frame_id = node.body_frame, node.odom_frame
         self.follower = Follower(node, self.on_status)
-        self._reference = wiring.subscribe(
+        self._take_reference = wiring.subscribe(
             "reference", MultiDOFJointTrajectory, self._on_reference, ["mission"], LATCHED, wakes=True
         )
-        self._odom = wiring.subscribe(
-            "odom", Odometry, self._on_odom, ["plant"], FOREIGN if self._external else STREAM, wakes=True
-        )
+        self._take_odom = wiring.listen("odom", Odometry, self._on_odom, ["plant"], wakes=True)
         node.on_change = self.on_change
 
     def gains(self) -> Any:
@@ -83,8 +81,8 @@ class ControllerNode:
     def catch_up(self) -> None:
         """Answer the newest odom now, so that a queue of parameter requests cannot starve the vehicle."""
         if not self.node.session.lockstep:
-            self.node.wiring.drain(self._reference)
-            self.node.wiring.drain(self._odom)
+            self._take_reference()
+            self._take_odom()
             self._answer()
 
     def _on_reference(self, message: MultiDOFJointTrajectory) -> None:

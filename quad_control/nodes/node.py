@@ -12,6 +12,7 @@ from std_msgs.msg import Header
 
 from quad_control.core.errors import InputError
 from quad_control.core.events import parse_events
+from quad_control.core.priority import raise_priority
 from quad_control.core.timing import SECOND
 from quad_control.logs.records import Notice, record_of
 from quad_control.nodes import signals
@@ -113,6 +114,8 @@ class StackNode:
                 raise InputError(f"gave up after {STARTUP:g} s of waiting for: {', '.join(missing)}")
             self.wiring.spin(0.005)
         gc.freeze()  # a full collection of all that was imported would cost ticks
+        if not self.session.lockstep and self.name in (self.session.host, self.session.controller):
+            raise_priority()
         self._notify(FIRST, self.parameters.settings.values())
         for publisher in self.wiring.recorded.values():
             publisher.sent = 0  # the recorder may not have been listening

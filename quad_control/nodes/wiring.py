@@ -91,14 +91,16 @@ class Wiring:
         *,
         wakes: bool = False,
         raw: bool = False,
-    ) -> Any:
+    ) -> Callable[[], None]:
+        """Returns a function that hands over the waiting messages at once."""
         subscription = self._ros.create_subscription(kind, topic, callback, qos, raw=raw)
         self._needs.append((topic, subscription.get_publisher_count, len(self._peers.intersection(source))))
+        drain = partial(self._drain, subscription)
         if wakes:
-            self._wake_on(subscription, partial(self.drain, subscription))
+            self._wake_on(subscription, drain)
         else:
-            self._polled.append(partial(self.drain, subscription))
-        return subscription
+            self._polled.append(drain)
+        return drain
 
     def listen(
         self,
@@ -109,20 +111,20 @@ class Wiring:
         *,
         wakes: bool = False,
         raw: bool = False,
-    ) -> None:
+    ) -> Callable[[], None]:
         """Subscribe to an input from other people's nodes, whatever their QoS. Each message acts once.
 
         While one of our own nodes in `source` runs, the topic is that node's, and is simply reliable:
         its publisher counts subscriptions to know that everyone listens.
         """
         if self._peers.intersection(source):
-            self.subscribe(topic, kind, callback, source, wakes=wakes, raw=raw)
-            return
+            return self.subscribe(topic, kind, callback, source, wakes=wakes, raw=raw)
         listener = Listener(self._ros, topic, kind, callback, raw)
         self._polled.append(listener.drain)  # also when it wakes, for a copy that waits
         if wakes:
             self._wake_on(listener.reliable, listener.drain)
             self._wake_on(listener.best_effort, listener.drain)
+        return listener.drain
 
     def _wake_on(self, subscription: Any, drain: Callable[[], None]) -> None:
         self._waking.append((subscription, drain))
@@ -157,7 +159,7 @@ class Wiring:
                 service.send_response(service.callback(request, service.srv_type.Response()), header)
 
     @staticmethod
-    def drain(subscription: Any) -> None:
+    def _drain(subscription: Any) -> None:
         take, kind, raw = subscription.handle.take_message, subscription.msg_type, subscription.raw
         while taken := take(kind, raw):
             subscription.callback(taken[0])

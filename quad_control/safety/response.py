@@ -20,7 +20,10 @@ from quad_control.vehicle.body import Body
 from quad_control.vehicle.orders import Mode, Order
 
 PERIOD = 0.045  # s between samples, at least
-GAP = 0.2  # s without a sample, after which the evidence starts afresh
+GAP = 0.5  # s without a sample, after which all starts afresh
+HICCUP = (
+    0.15  # s of silence on the link; commands may have gone missing too, so earlier samples prove nothing
+)
 HISTORY = 200  # samples, some 10 s
 WIND_BANDWIDTH = 1.5  # rad/s
 BRAKING_GAIN = 2.0  # 1/s
@@ -31,6 +34,13 @@ WINDOW = 6.0  # times the sum of the delay and the lag
 LEAST_BEND = 0.05  # m/s RMS that the commands must cause, to stand out from the noise
 LEAST_ANSWER = 0.25  # share of that; published fits of the AR.Drone have down to half our gain
 SLOWER_LINK = 5  # samples by which the answer may come later than the vehicle file says
+
+# A constant command has no bend. But a gust that holds a vehicle still has first pushed it back.
+STALL_WINDOW, STALL_SPEED, STALL_ANSWER = (
+    1.0,
+    1.0,
+    0.15,
+)  # s; m/s that it should have gained; share that shows
 
 COLLAPSE, COLLAPSE_TIME = 0.25, 0.15  # m/s lost unexplained in so many seconds: no wind brakes that hard
 COLLAPSED_FOR = 6  # samples
@@ -52,6 +62,7 @@ class Sample(NamedTuple):
     push: complex
     height: float
     climbed: float  # m, the integral of the commanded climb rate
+    wind: complex  # as it was estimated then
 
 
 class Mismatch(NamedTuple):
@@ -70,7 +81,7 @@ class Response:
         self._lags = (0.5 * delay, 0.5 * delay, lags.tilt_lag)  # two short lags stand for the delay
         self._window = max(WINDOW * (delay + lags.tilt_lag), 1.0)
         self._most = GRAVITY * math.tan(self._sticks.max_tilt)
-        self.wind = 0j
+        self.wind, self._sound_since = 0j, -math.inf
         self._restart(by_wrench=False)
 
     def _restart(self, by_wrench: bool) -> None:
@@ -82,6 +93,11 @@ class Response:
         self._expected_bends = deque([0.0], SLOWER_LINK)
         self._lost_speed = 0.0
         self._reckoned: complex | None = None  # the velocity by the model alone, once odom has failed
+
+    def note_age(self, now: float, age: float) -> None:
+        """Of the latest odom, in seconds."""
+        if age > HICCUP or (self._samples and now - self._samples[-1].time > HICCUP):
+            self._sound_since = now
 
     def update(self, now: float, body: Body, order: Order, felt_wind: complex | None = None) -> bool:
         """`order` has been in force until now. True if there is new evidence to judge.
@@ -98,7 +114,7 @@ class Response:
         push = self._push(body, order) if commanded else -complex(*leaning_against(body)[:2])
         if not samples:
             self._lagged = [push] * len(self._lags)
-            samples.append(Sample(now, velocity, 0j, push, body.position[2], 0.0))
+            samples.append(Sample(now, velocity, 0j, push, body.position[2], 0.0, self.wind))
             return False
         last = samples[-1]
         dt, climbed = now - last.time, last.climbed
@@ -112,7 +128,9 @@ class Response:
                 wind, push = felt_wind, self._drag * velocity - self.wind
                 gained = velocity - last.velocity - self.wind * dt
             self._lagged = [push] * len(self._lags)
-        samples.append(Sample(now, velocity, last.expected + gained, push, body.position[2], climbed))
+        samples.append(
+            Sample(now, velocity, last.expected + gained, push, body.position[2], climbed, self.wind)
+        )
         if self._reckoned is not None:
             self._reckoned = self._reckon(self._reckoned, last, samples[-1])
             return False
@@ -155,6 +173,8 @@ class Response:
         if (share := self._answered_share()) < LEAST_ANSWER:
             words = f"odom shows {100 * share:.0f} % of the change in speed that the commands should cause"
             return Mismatch(words, blind=True)
+        if self._stalled():
+            return Mismatch("odom shows next to no speed under a strong command", blind=True)
         if self._height_stuck():
             return Mismatch("odom's height does not follow the commands")
         return None
@@ -168,6 +188,17 @@ class Response:
             return "it was carried backwards at its full tilt"
         return "it made no way at its full tilt: the wind is too strong, or odom is wrong"
 
+    def _stalled(self) -> bool:
+        if self._by_speed or not (recent := self._last(STALL_WINDOW)):
+            return False
+        first, last = recent[0], recent[-1]
+        due = last.expected - first.expected + first.wind * (last.time - first.time)
+        if abs(due) < STALL_SPEED:
+            return False
+        shares = [sample.velocity / due for sample in recent]
+        pushed_back = min(share.real for share in shares) * abs(due) < -2 * self._noise
+        return not pushed_back and max(map(abs, shares)) < STALL_ANSWER
+
     def _height_stuck(self) -> bool:
         if not (recent := self._last(CLIMB_WINDOW)):
             return False
@@ -177,13 +208,11 @@ class Response:
         return commanded > LEAST_CLIMB and max(heights) - min(heights) < LEAST_RISE * commanded
 
     def _last(self, seconds: float) -> list[Sample]:
-        """Empty until there are samples for that long."""
+        """Empty until there are sound samples for that long."""
         start = self._samples[-1].time - seconds
-        return (
-            [sample for sample in self._samples if sample.time >= start]
-            if self._samples[0].time < start
-            else []
-        )
+        if max(self._samples[0].time, self._sound_since) >= start:
+            return []
+        return [sample for sample in self._samples if sample.time >= start]
 
     def _frozen(self) -> bool:
         recent = self._last(FROZEN_FOR)
@@ -192,7 +221,10 @@ class Response:
 
     def _collapsed(self) -> bool:
         """The speed fell to nearly nothing at once, and has stayed there."""
-        if len(self._samples) < COLLAPSED_FOR + 2:
+        if (
+            len(self._samples) < COLLAPSED_FOR + 2
+            or self._samples[-COLLAPSED_FOR - 2].time < self._sound_since
+        ):
             return False
         before, _, *after = (self._samples[index] for index in range(-COLLAPSED_FOR - 2, 0))
         unexplained = after[0].velocity - before.velocity - (after[0].expected - before.expected)
@@ -205,6 +237,7 @@ class Response:
     def _answered_share(self) -> float:
         recent = self._last(self._window)
         if len(recent) < 8:
+            self._expected_bends.append(0.0)
             return math.inf
         columns = np.array([sample[:3] for sample in recent])
         columns -= columns.mean(axis=0)

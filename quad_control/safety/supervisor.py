@@ -232,6 +232,7 @@ class Supervisor:
             self.state = State.LANDED
 
     def _watch_response(self, vitals: Vitals) -> None:
+        self._response.note_age(self._now, vitals.age)
         if self.state not in (State.TAKING_OFF, State.FLYING) or vitals.age > ODOM_LIFE:
             return
         body = vitals.body._replace(velocity=vitals.own_velocity) if vitals.own_velocity else vitals.body

@@ -18,11 +18,7 @@ class Loop:
     """The model, sampled, under the PID that flies: with its saturation, and without feed-forward."""
 
     def __init__(self, model: AxisModel) -> None:
-        *lower, highest = model._replace(lag=max(model.lag, 2e-3), shape=max(model.shape, 0.01)).denominator()
-        # Position, velocity, acceleration and jerk, then the command, which is held.
-        rates = np.eye(5, k=1)
-        rates[3] = np.array([0.0, *np.negative(lower), model.gain]) / highest
-        self._transition = np.ascontiguousarray(expm(rates * STEP)[:4])
+        self._transition = np.ascontiguousarray(expm(model.rates() * STEP)[:4])
         self._delay = max(model.delay / STEP - 0.5, 0.0)  # the hold is the other half step
 
     def respond(self, gains: AxisGains, step: float, load: float) -> np.ndarray:

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from quad_control.core.parameters import updated
 from quad_control.core.vectors import from_heading
+from quad_control.experiments.emulated_flight import EmulatedFlight
 from quad_control.safety.fence import Brakes
 from quad_control.safety.response import Response
 from quad_control.safety.timing import LoopTiming
@@ -98,3 +99,15 @@ def test_loop_timing_names_stalls_late_commands_and_dropped_time_in_flight_only(
     for age in [0.08] * 20 + [0.002] * 76:
         timing.command(age)
     assert all(words in timing.verdict() for words in ("stalled for 0.40 s", "20 % of the", "dropped 0.20 s"))
+
+
+@pytest.mark.parametrize("controller", ["pid", "backstepping"])
+@pytest.mark.parametrize("trajectory", ["hover", "circle"])
+def test_a_fan_that_goes_on_and_off_is_not_taken_for_a_blind_camera(tmp_path, controller, trajectory):
+    (fan := tmp_path / "fan.csv").write_text(
+        "t,x,y,z\n0,0,0,0\n9,0,0,0\n9.2,2,0,0\n13,2,0,0\n13.2,0,-2,0\n30,0,-2,0"
+    )
+    options = {"trajectory": trajectory, "controller": controller, "duration": 10, "wind": str(fan)}
+    flight = EmulatedFlight(options | {"set": ["plant.emulator.spin_up=0.3", "plant.emulator.climb_time=1"]})
+    flight.run()
+    assert flight.outcome == "completed"
