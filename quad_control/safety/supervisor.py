@@ -194,7 +194,10 @@ class Supervisor:
 
     def status(self, stamp: int, episode: int = 0) -> Status:
         """A hand-over since the last call is dated from this one."""
+        applied = self.order.command if self.order.mode is Mode.STICKS else ZERO4
         if self.handovers != self._handovers_told:
+            # The controller takes this over as its trim. A tilt may hold a wind, but a rate is only motion.
+            applied = (applied[0], applied[1], 0.0, 0.0)
             self._handovers_told, self._engaged_stamp = self.handovers, stamp
         body = self._vitals.body
         return Status(
@@ -208,7 +211,7 @@ class Supervisor:
             episode,
             (*body.position, heading(body.attitude)),
             body.velocity,
-            self.order.command if self.order.mode is Mode.STICKS else ZERO4,
+            applied,
             self.safety.fence_radius,
             self.safety.ceiling,
             ground=self._vitals.ground,

@@ -112,3 +112,15 @@ def test_a_slow_link_and_a_wind_that_it_can_hold_set_off_nothing():
     flight = flight_of("figure8", *changes, wind="gusts", duration=12)
     flight.run()
     assert flight.outcome == "completed"
+
+
+@pytest.mark.parametrize("controller", ["pid", "backstepping"])
+def test_a_hiccup_in_a_descent_does_not_leave_the_controller_sinking(tmp_path, controller):
+    flight = under_way(route(tmp_path, "0,0,2", "0,0,0.5", "1,0,0.5"), seconds=1.5, controller=controller)
+    flight.change(blackout=True)
+    flight.run(0.25)
+    flight.change(blackout=False)
+    before = flight.status.engaged_at
+    flight.run(8)
+    assert flight.status.engaged_at > before
+    assert (flight.status.reason, flight.strayed < 0.2) == ("", True)

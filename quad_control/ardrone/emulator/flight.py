@@ -113,7 +113,8 @@ class Flight:
                 return LANDING + shifted
         if not self.hold:
             return MOVING
-        return BRAKING + shifted if math.hypot(*self.simulator.body.velocity[:2]) > HOLD_SPEED else HOVERING
+        moving = self.simulator.sees_ground and math.hypot(*self.simulator.body.velocity[:2]) > HOLD_SPEED
+        return BRAKING + shifted if moving else HOVERING
 
     def state_bits(self) -> int:
         bits = FLYING * self.motors_on | FLY_ECHO * self._fly | BATTERY_LOW * (self.battery <= LOW_BATTERY)
