@@ -10,9 +10,10 @@ from quad_control.ardrone.preflight import Pose
 from quad_control.ardrone.reckoning import Reckoning
 from quad_control.ardrone.track import Track
 from quad_control.core.parameters import Spec
-from quad_control.core.vectors import ZERO, Quaternion, Vec3
+from quad_control.core.vectors import ZERO, Quaternion, Vec3, scale
 
 INBOX = 256  # poses that wait for navdata; older ones would be of no use
+COASTING = 0.9  # s that a drone keeps its speed in a gap, until it has noticed and braked to a hover
 
 
 class EstimatorSettings(NamedTuple):
@@ -61,6 +62,9 @@ class Estimator:
             return None
         motion = self._reckoning.update(navdata, demo, arrival)
         self._has_flown |= motion.airborne
+        if motion.gap and motion.airborne and not self.has_pose:
+            vx, vy, _ = track.velocity
+            track.correct(scale((vx, vy, 0.0), min(motion.gap, COASTING)))
         own_velocity = track.advance(motion) if self._has_flown else ZERO
         fusion.advance(arrival, motion, own_velocity, demo.angles)
         poses = [self._inbox.popleft() for _ in range(len(self._inbox))]

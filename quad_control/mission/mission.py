@@ -194,7 +194,7 @@ class Mission:
         itinerary, start = Itinerary(status.engaged_at), Knot(status.pose, (*status.velocity, 0.0))
         if self._begun and status.pose[2] >= CLEARANCE:
             # A move's feed-forward begins with a step, which a pilot who hands back must not be met with.
-            itinerary.add(braking := stop(start, self.limits), "transit", PAUSE)
+            itinerary.add(braking := self._braking(start), "transit", PAUSE)
             start = braking.knot(braking.duration)
         self._begun, self._descending = True, False
         if status.state is State.LANDING:
@@ -213,6 +213,15 @@ class Mission:
         else:
             itinerary.add(stop(start, self.limits), "transit")
         return itinerary
+
+    def _braking(self, start: Knot) -> Curve:
+        """To rest. If a descent would end under the lowest safe height, the controller must catch it."""
+        braking, lowest = stop(start, self.limits), self._manner.lowest_height
+        x, y, z, yaw = braking.knot(braking.duration).position
+        if z >= min(lowest, start.position[2]) - 0.01:
+            return braking
+        level = start._replace(velocity=(start.velocity[0], start.velocity[1], 0.0, 0.0))
+        return move(level, [(x, y, max(start.position[2], lowest), yaw)], self.limits)
 
     def _add_route(self, itinerary: Itinerary, start: Knot, route: Curve) -> None:
         for curve, phase in approach(

@@ -125,7 +125,7 @@ def test_stale_navdata_turns_a_renewed_command_into_hover():
     assert set(loop.drone.sent("PCMD", start + 0.31)) == {(0, 0, 0, 0, 0)}
 
 
-def test_a_long_gap_is_survived_explained_and_not_integrated():
+def test_a_long_gap_is_survived_explained_and_bridged_only_as_far_as_it_can_have_coasted():
     """AA#118."""
     loop = hovering()
     loop.run(2, FORWARD)
@@ -133,7 +133,8 @@ def test_a_long_gap_is_survived_explained_and_not_integrated():
     black_out(loop, 5)
     loop.run_until(lambda status: status.connected)
     loop.run(0.1)
-    assert math.dist(loop.estimate.position, before) < 0.1
+    assert math.dist(loop.drone.body.position, before) > 0.8
+    assert math.dist(loop.drone.body.position, loop.estimate.position) < 0.5
     assert "network manager's scans" in loop.status().warning
 
 

@@ -124,3 +124,16 @@ def test_a_hiccup_in_a_descent_does_not_leave_the_controller_sinking(tmp_path, c
     flight.run(8)
     assert flight.status.engaged_at > before
     assert (flight.status.reason, flight.strayed < 0.2) == ("", True)
+
+
+def test_a_hand_over_at_the_end_of_a_descent_does_not_brake_into_the_sonars_dead_zone(tmp_path):
+    flight = under_way(
+        route(tmp_path, "0,0,2", "0,0,0"), "plant.autopilot.climb_lag=0.6", controller="pid", seconds=0
+    )
+    while flight.drone.body.position[2] > 0.7 and not flight.over:
+        flight.run(0.01)
+    flight.change(blackout=True)
+    flight.run(0.28)
+    flight.change(blackout=False)
+    flight.run()
+    assert flight.outcome == "completed"
