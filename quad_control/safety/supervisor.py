@@ -235,14 +235,14 @@ class Supervisor:
             self.state = State.LANDED
 
     def _watch_response(self, vitals: Vitals) -> None:
-        self._response.note_age(self._now, vitals.age)
+        self._response.detector.note_age(self._now, vitals.age)
         if self.state not in (State.TAKING_OFF, State.FLYING) or vitals.age > ODOM_LIFE:
             return
         body = vitals.body._replace(velocity=vitals.own_velocity) if vitals.own_velocity else vitals.body
         judge = self._response.update(self._now, body, vitals.applied or self.order, vitals.felt_wind)
         if not judge or self._simulated or self.state is State.TAKING_OFF:
             return
-        if mismatch := self._response.mismatch():
+        if mismatch := self._response.detector.mismatch():
             self.distrust("odom_mismatch", mismatch.detail, mismatch.blind)
         elif why := self._response.overpowered():
             self.give_way(why)
