@@ -33,6 +33,7 @@ LEVEL = math.radians(10)
 POSE_PATIENCE = 2.0  # s of dead reckoning, once external_pose has gone
 HEIGHT_PATIENCE = 1.0  # s without a valid height
 SPEED_PATIENCE = 0.4  # s of one and the same speed; a camera that sees the floor has noise
+CAMERA_RANGE = 0.5  # m; lower down in a landing, a sound camera may lose the floor too
 WIND_BANDWIDTH = 2.0  # rad/s
 LEAST_WIND = 1.0  # m/s²; less may be the accelerometer's bias
 RESEND = 0.02  # s after which an unchanged order goes out again
@@ -76,6 +77,8 @@ class Driver:
         judged = link.phase is Phase.FLYING and now - arrival <= ODOM_LIFE
         if not (judged and estimate) or estimate.sees_floor or estimate.pose_in_use:
             self._height_seen = now
+        if link.phase is Phase.LANDING and estimate:
+            judged = estimate.position[2] > CAMERA_RANGE and now - arrival <= ODOM_LIFE
         if estimate and (not judged or estimate.own_velocity[:2] != self._speed):
             self._speed, self._speed_seen = estimate.own_velocity[:2], now
         self._feel_wind(link, estimate, now)
@@ -128,7 +131,11 @@ class Driver:
         if link.sticks is None and norm(self._wind) > max(self._brakes.deceleration, LEAST_WIND):
             supervisor.give_way("its accelerometer shows more wind than its full tilt can hold")
         if self._latest and now - self._speed_seen > SPEED_PATIENCE:
-            supervisor.distrust("odom_mismatch", "the drone's speed reading is frozen", blind=True)
+            frozen = ("odom_mismatch", "the drone's speed reading is frozen")
+            if link.phase is Phase.LANDING:
+                supervisor.note(*frozen)  # nothing can be done, but it may come down anywhere
+            else:
+                supervisor.distrust(*frozen, blind=True)
 
     def apply(
         self,

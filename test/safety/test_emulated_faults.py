@@ -137,3 +137,11 @@ def test_a_hand_over_at_the_end_of_a_descent_does_not_brake_into_the_sonars_dead
     flight.change(blackout=False)
     flight.run()
     assert flight.outcome == "completed"
+
+
+def test_a_camera_that_goes_blind_in_the_landing_is_no_completed_flight():
+    flight = flight_of("hover", duration=1)
+    flight.run_to("landing")
+    flight.change(speed_reading=0)
+    flight.run()
+    assert flight.outcome == "odom_mismatch"
