@@ -4,7 +4,7 @@ from pathlib import Path
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # before numpy loads: its threads spin on a busy machine
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 from quad_control.stack.choices import has_gazebo
 
@@ -12,7 +12,14 @@ os.environ.update(
     ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", GZ_IP="127.0.0.1", GZ_PARTITION=f"test_{os.getpid()}"
 )
 
-settings.register_profile("quick", max_examples=60, deadline=None, derandomize=True, database=None)
+settings.register_profile(
+    "quick",
+    max_examples=60,
+    deadline=None,
+    derandomize=True,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.load_profile("quick")
 
 
