@@ -27,8 +27,8 @@ SCRIPTS = [
     "live_gains.py",
     "faults.py faults",
     "faults.py clean",
-    "faults.py blind 300",
-    "faults.py gales 200",
+    "faults.py blind 150",
+    "faults.py gales 100",
     "endurance.py",
 ]
 

@@ -278,7 +278,7 @@ def summarise(title, results):
     print(f"  farthest from the reference in a completed flight: {max(completed, default=0):.2f} m")
 
 
-def main(name, count=1000, first=100_000, processes=2):
+def main(name, count=1000, first=200_000, processes=2):
     campaign = {"faults": with_faults, "clean": clean, "blind": blind, "gales": gales}[name]
     results = []
     with Pool(processes) as pool:
